@@ -1,0 +1,47 @@
+"""Single-lead ECG models, from training to the wrist."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ecgedge.errors import ExportError, InputError
+from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
+
+if TYPE_CHECKING:
+    from ecgedge.io import Recording, read
+    from ecgedge.stream.pipeline import Stream
+    from ecgedge.stream.result import Result, analyze
+
+__all__ = [
+    "Beat",
+    "Episode",
+    "Event",
+    "ExportError",
+    "Gap",
+    "InputError",
+    "Recording",
+    "Result",
+    "Stream",
+    "Summary",
+    "Window",
+    "analyze",
+    "read",
+]
+
+# Imported on first use: NeuroKit2 takes over a second to load, and `--help` should not.
+_LAZY = {
+    "Recording": "ecgedge.io",
+    "read": "ecgedge.io",
+    "Stream": "ecgedge.stream.pipeline",
+    "Result": "ecgedge.stream.result",
+    "analyze": "ecgedge.stream.result",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'ecgedge' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,56 @@
+"""What a stream reports. Times are seconds from the first sample."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+SCHEMA = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Beat:
+    type: ClassVar[str] = "beat"
+    t: float
+    label: str
+    confidence: float
+    rr_ms: float | None  # None for the first beat, and for the first after a gap
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    type: ClassVar[str] = "window"
+    start: float
+    end: float
+    rhythm: str
+    probabilities: dict[str, float] = field(hash=False)
+    heart_rate_bpm: float | None
+    findings: dict[str, float] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    type: ClassVar[str] = "episode"
+    label: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    type: ClassVar[str] = "gap"
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    type: ClassVar[str] = "summary"
+    duration_s: float
+    rhythm: str
+    heart_rate_bpm: float | None
+    beats: dict[str, int] = field(hash=False)
+    af_burden: float
+    readable_fraction: float
+    findings: dict[str, float] = field(default_factory=dict, hash=False)
+
+
+Event = Beat | Window | Episode | Gap | Summary

@@ -1,0 +1,70 @@
+"""Atomic output, and arrays on disk without pickle."""
+
+import os
+import shutil
+import tempfile
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from ecgedge.errors import InputError
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with _replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    with _replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, allow_pickle=False, **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            return dict(archive)
+    except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} is missing or is not a file of plain arrays: {error}") from error
+
+
+def require_unused(folder: Path, replaceable: frozenset[str] = frozenset()) -> None:
+    """Refuse a folder that holds anything but the `replaceable` names."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is a file. Name a new folder for --out.")
+    others = sorted(entry.name for entry in folder.iterdir() if entry.name not in replaceable)
+    if others:
+        raise InputError(f"{folder} already holds {others[0]}. Name a new or empty folder for --out.")
+
+
+@contextmanager
+def new_folder(folder: Path, replaceable: frozenset[str] = frozenset()) -> Iterator[Path]:
+    """Yield a scratch folder whose files move to `folder` only if the block succeeds."""
+    require_unused(folder, replaceable)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as parent:
+        scratch = Path(parent, "new")
+        scratch.mkdir()
+        yield scratch
+        if not folder.exists():
+            scratch.rename(folder)
+            return
+        # The folder itself stays: it may be the working directory or a mount point.
+        for path in scratch.iterdir():
+            shutil.move(path, folder / path.name)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        yield temporary
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Bundles, int8 graphs and the backends that run them."""

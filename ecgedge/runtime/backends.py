@@ -1,0 +1,81 @@
+"""One way to call a model file, whichever runtime runs it."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ecgedge.errors import InputError
+from ecgedge.runtime.graph import Graph
+
+
+class Runner(Protocol):
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        """Arrays in the order of the graph's inputs, to arrays in the order of its outputs."""
+
+
+@dataclass(frozen=True)
+class Models:
+    """A bundle, ready to run. Any number of streams and threads can share it."""
+
+    detector: Runner
+    classifier: Runner
+    trunk: Runner
+    head: Runner
+    graphs: Mapping[str, Graph]
+    labels: Mapping[str, tuple[str, ...]]
+
+
+class LiteRTRunner:
+    def __init__(self, content: bytes) -> None:
+        from ai_edge_litert.interpreter import Interpreter
+
+        self._interpreter = Interpreter(model_content=content, num_threads=1)
+        self._interpreter.allocate_tensors()
+        self._inputs = [port["index"] for port in self._interpreter.get_input_details()]
+        self._outputs = [port["index"] for port in self._interpreter.get_output_details()]
+        self._shape: tuple[int, ...] = ()
+        self._lock = threading.Lock()
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        interpreter = self._interpreter
+        with self._lock:
+            if inputs[0].shape != self._shape:
+                self._shape = ()
+                for index, array in zip(self._inputs, inputs, strict=True):
+                    interpreter.resize_tensor_input(index, array.shape)
+                interpreter.allocate_tensors()
+                self._shape = inputs[0].shape
+            for index, array in zip(self._inputs, inputs, strict=True):
+                interpreter.set_tensor(index, array)
+            interpreter.invoke()
+            return [interpreter.get_tensor(index) for index in self._outputs]
+
+
+class OnnxRunner:
+    def __init__(self, content: bytes) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        self._names = [port.name for port in self._session.get_inputs()]
+
+    def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
+        return self._session.run(None, dict(zip(self._names, inputs, strict=True)))
+
+
+class Backend(NamedTuple):
+    file_format: str
+    runner: Callable[[bytes], Runner]
+
+
+BACKENDS = {"litert": Backend("tflite", LiteRTRunner), "onnx": Backend("onnx", OnnxRunner)}
+
+
+def backend_named(name: str) -> Backend:
+    if name not in BACKENDS:
+        raise InputError(f"There is no backend {name!r}. Choose {' or '.join(BACKENDS)}.")
+    return BACKENDS[name]

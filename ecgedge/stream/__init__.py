@@ -1,0 +1,1 @@
+"""The streaming pipeline, one stage a file."""

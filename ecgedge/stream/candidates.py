@@ -1,0 +1,34 @@
+"""NeuroKit2 proposes R peaks. It is tuned to miss almost nothing; the detector throws out the rest."""
+
+import neurokit2
+import numpy as np
+
+from ecgedge.stream.condition import RATE_HZ
+from ecgedge.stream.frontend import CANDIDATE_CONTEXT, View
+from ecgedge.stream.scaling import compand
+
+BEFORE, AFTER = 128, 64
+
+# With no minimum length or delay, a peak depends only on the signal near it, not on the buffer.
+# The threshold is a hair off 1.15 so that whole microvolts never tie with it: rounding would decide.
+NEUROKIT_OPTIONS = {"minlenweight": 0, "mindelay": 0, "avgwindow": 0.6, "gradthreshweight": 1.1500001}
+
+
+def find_candidates(view: View, start: int, stop: int) -> np.ndarray:
+    """Candidate positions in `[start, stop)`, outside gaps."""
+    first = start - CANDIDATE_CONTEXT
+    rectified_uv = np.abs(view.qrs_uv[first - view.origin : stop + CANDIDATE_CONTEXT - view.origin], dtype=float)
+    # Silence at the end closes a QRS region that is still open: NeuroKit2 warns if the only one is.
+    found = neurokit2.ecg_findpeaks(np.concatenate((rectified_uv, _CLOSING)), RATE_HZ, **NEUROKIT_OPTIONS)
+    positions = found["ECG_R_Peaks"].astype(np.int64) + first
+    positions = positions[positions.searchsorted(start) : positions.searchsorted(stop)]
+    return positions[~view.gaps.overlap(positions, positions + 1)]
+
+
+_CLOSING = np.zeros(16)
+
+
+def candidate_segments(view: View, positions: np.ndarray) -> np.ndarray:
+    """The detector's input. Each is turned so that its peak points up: polarity changes nothing."""
+    rows_uv = view.cut(view.qrs_uv, positions, BEFORE, AFTER)
+    return compand(rows_uv, np.copysign(view.level_at(positions), rows_uv[:, BEFORE]))[:, None, :, None]

@@ -1,0 +1,82 @@
+"""Every stage after conditioning, and the order in which their events are given."""
+
+from collections import Counter
+from operator import itemgetter
+
+import numpy as np
+
+from ecgedge.events import Beat, Episode, Event, Gap
+from ecgedge.runtime.backends import Models
+from ecgedge.runtime.graph import softmax
+from ecgedge.stream.beats import BeatFinder
+from ecgedge.stream.condition import RATE_HZ
+from ecgedge.stream.frontend import View
+from ecgedge.stream.gaps import MARGIN
+from ecgedge.stream.pooling import BeatStatistics
+from ecgedge.stream.segment import PAUSE, SUBSAMPLES
+from ecgedge.stream.verdict import Verdict
+from ecgedge.stream.windows import Windows
+
+# An event, and the internal sample that settles it. Sorting by that makes the order chunk-proof.
+_Due = tuple[int, Event]
+
+
+class Engine:
+    def __init__(self, models: Models) -> None:
+        self._classifier = models.classifier
+        self._labels = models.labels["classifier"]
+        self._finder = BeatFinder(models.detector)
+        self._statistics = BeatStatistics()
+        self._windows = Windows(models)
+        self._verdict = Verdict()
+        self._counts = Counter(dict.fromkeys(self._labels, 0))
+        self._gap_s = 0.0
+
+    def advance(self, view: View, duration_s: float) -> list[Event]:
+        """The events that are final in `view`. `duration_s` is how much signal there is so far."""
+        due = self._beats(view, duration_s) + self._gaps(view, duration_s) + self._rhythm(view, duration_s)
+        events = [event for _, event in sorted(due, key=itemgetter(0))]
+        if view.last:
+            whole = self._windows.whole(duration_s)
+            events += self._verdict.finish(duration_s, duration_s - self._gap_s, dict(self._counts), whole)
+        return events
+
+    def _beats(self, view: View, duration_s: float) -> list[_Due]:
+        described = self._finder.advance(view)
+        if described is None:
+            return []
+        beats = described.beats
+        logits = self._classifier(described.segments, described.features)[0][:, 0, 0]
+        self._windows.add_beats(beats.position, self._statistics.rows(described, logits))
+
+        labels = [self._labels[index] for index in logits.argmax(axis=1).tolist()]
+        self._counts.update(labels)
+        times_s = np.minimum(view.seconds(beats.peak / SUBSAMPLES), duration_s).round(4).tolist()
+        intervals_ms = (beats.interval * (1000 / RATE_HZ / SUBSAMPLES)).round(1).tolist()
+        confidences = softmax(logits).max(axis=1).round(4).tolist()
+        positions = beats.position.tolist()
+        pauses: list[_Due] = [
+            (positions[i], Episode("pause", round(times_s[i] - intervals_ms[i] / 1000, 4), times_s[i]))
+            for i in (beats.interval >= PAUSE * SUBSAMPLES).nonzero()[0].tolist()
+        ]
+        events = map(Beat, times_s, labels, confidences, [rr_ms or None for rr_ms in intervals_ms])
+        return [*zip(positions, events, strict=True), *pauses]
+
+    def _gaps(self, view: View, duration_s: float) -> list[_Due]:
+        due: list[_Due] = []
+        for start, end in zip(view.gaps.starts.tolist(), view.gaps.ends.tolist(), strict=True):
+            if end >= view.start and (end < view.stop or (view.last and start + MARGIN < view.end)):
+                end_s = min(round((end - MARGIN) / RATE_HZ, 3), duration_s)
+                gap = Gap(round((start + MARGIN) / RATE_HZ, 3), end_s)
+                self._gap_s += gap.end - gap.start
+                due.append((end, gap))
+        return due
+
+    def _rhythm(self, view: View, duration_s: float) -> list[_Due]:
+        due: list[_Due] = []
+        for window in self._windows.advance(view, duration_s):
+            start, end = round(self._verdict.judged_s * RATE_HZ), round(window.end * RATE_HZ)
+            live_s = (end - start - view.gaps.length_within(start, end)) / RATE_HZ
+            due.append((end - 1, window))
+            due += [(end - 1, episode) for episode in self._verdict.add(window, live_s)]
+        return due

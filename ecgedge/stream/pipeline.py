@@ -1,0 +1,91 @@
+"""`Stream`: samples in, events out."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ecgedge.errors import InputError
+from ecgedge.events import Event
+from ecgedge.limits import checked_rate_hz
+from ecgedge.runtime.bundle import load_models
+from ecgedge.stream.engine import Engine
+from ecgedge.stream.frontend import Frontend, View
+from ecgedge.stream.units import UnitCheck
+
+_STEP_S = 0.2  # smaller pushes are gathered; with the stages' own delay, a beat takes under 3 s
+_FILTER_BLOCK = 2**15  # samples; small enough to stay in the processor's cache
+_ENGINE_BLOCK_S = 600
+
+
+class Stream:
+    """Analyses one recording as it arrives. Any chunking of the samples gives the same events."""
+
+    def __init__(self, rate_hz: float, *, backend: str = "litert", model: str | Path | None = None) -> None:
+        self.rate_hz = checked_rate_hz(rate_hz)
+        models = load_models(model, backend)
+        self._frontend = Frontend(self.rate_hz)
+        self._engine = Engine(models)
+        self._units = UnitCheck(self.rate_hz, models)
+        self._gathered: list[np.ndarray] = []
+        self._pushed = 0
+        self._fed = 0
+        self._finished = False
+
+    def push(self, samples_mv: ArrayLike) -> list[Event]:
+        """Take any number of samples in millivolts, NaN where missing. Return the events that became final."""
+        self._require_open()
+        samples_mv = _as_samples(samples_mv)
+        self._pushed += len(samples_mv)
+        if self._pushed - self._fed < _STEP_S * self.rate_hz:
+            if len(samples_mv):
+                self._gathered.append(samples_mv.copy())  # the caller may refill its buffer
+            return []
+        self._feed_gathered()
+        events = []
+        block = round(_ENGINE_BLOCK_S * self.rate_hz)
+        for start in range(0, len(samples_mv), block):
+            self._feed(samples_mv[start : start + block])
+            if view := self._frontend.advance():
+                events += self._analyse(view)
+        return events
+
+    def finish(self) -> list[Event]:
+        """End the recording. Return the remaining events; the last is the `Summary`."""
+        self._require_open()
+        self._finished = True
+        self._feed_gathered()
+        return self._analyse(self._frontend.finish())
+
+    def _require_open(self) -> None:
+        if self._finished:
+            raise InputError("This stream has finished. Make a new Stream for the next recording.")
+
+    def _feed_gathered(self) -> None:
+        if self._gathered:
+            self._feed(np.concatenate(self._gathered))
+            self._gathered = []
+
+    def _feed(self, samples_mv: np.ndarray) -> None:
+        self._units.keep(samples_mv)
+        for start in range(0, len(samples_mv), _FILTER_BLOCK):
+            self._frontend.feed(samples_mv[start : start + _FILTER_BLOCK])
+        self._fed += len(samples_mv)
+
+    def _analyse(self, view: View) -> list[Event]:
+        self._units.check(view)
+        return self._engine.advance(view, round(self._fed / self.rate_hz, 4))
+
+
+def _as_samples(values: ArrayLike) -> np.ndarray:
+    try:
+        samples = np.asanyarray(values)
+        if samples.dtype.kind not in "fiuO":
+            raise TypeError(f"got {samples.dtype}")
+        if samples.dtype not in (np.float32, np.float64):
+            samples = samples.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Samples must be real numbers, in millivolts: {error}.") from error
+    if samples.ndim > 1 and samples.size != max(samples.shape):
+        raise InputError(f"Samples must be one lead, but the array has shape {samples.shape}. Pass one row or column.")
+    return np.asarray(np.ma.filled(samples, np.nan)).reshape(-1)

@@ -1,0 +1,106 @@
+"""The window model. The trunk sees each second once; the head runs on what is pooled from it."""
+
+import numpy as np
+
+from ecgedge.events import Window
+from ecgedge.runtime.backends import Models
+from ecgedge.runtime.graph import softmax
+from ecgedge.stream import pooling
+from ecgedge.stream.condition import RATE_HZ
+from ecgedge.stream.frontend import View
+from ecgedge.stream.segment import SUBSAMPLES
+
+WINDOW_S, HOP_S, FIRST_S, SHORTEST_S = 30, 5, 10, 8
+WHOLE_S = 64  # a recording up to this long gets its verdict from one pool over all of it
+LONGEST_FIELD_S = 5  # of a trunk column; the shortest window must still hold several
+UNREADABLE = "unreadable"
+_FEWEST_INTERVALS = 2
+
+
+class Windows:
+    def __init__(self, models: Models) -> None:
+        self._models = models
+        self._labels = models.labels["window"]
+        trunk = models.graphs["trunk"]
+        self._warmup_s = trunk.warmup_steps
+        self._state = trunk.initial_state()
+        self._seconds = 0
+        # The last WHOLE_S seconds: a column each and then whether it is usable; the beats and their seconds.
+        self._columns = np.empty((0, trunk.outputs()[0].channels + 1), np.uint8)
+        self._beat_rows = [np.empty((0, pooling.ROW_WIDTH), np.int32)]
+        self._beat_seconds = [np.empty(0, np.int64)]
+
+    def add_beats(self, positions: np.ndarray, rows: np.ndarray) -> None:
+        self._beat_rows.append(rows)
+        self._beat_seconds.append(positions // RATE_HZ)
+
+    def advance(self, view: View, duration_s: float) -> list[Window]:
+        seconds = (view.stop + RATE_HZ // 2) // RATE_HZ if view.last else view.stop // RATE_HZ // HOP_S * HOP_S
+        if seconds <= self._seconds:
+            return []
+        ends = list(range(max(self._seconds + HOP_S, FIRST_S), seconds + 1, HOP_S))
+        if seconds >= SHORTEST_S and seconds not in ends[-1:]:
+            ends.append(seconds)
+        self._extend(view, seconds)
+        if not ends:
+            return []
+        stops = np.array(ends)
+        return self._judge(np.maximum(stops - WINDOW_S, 0), stops, duration_s)
+
+    def whole(self, duration_s: float) -> Window | None:
+        """One window over the finished recording, if it is neither too short nor too long for that."""
+        if not SHORTEST_S <= self._seconds <= WHOLE_S:
+            return None
+        return self._judge(np.array([0]), np.array([self._seconds]), duration_s)[0]
+
+    def _extend(self, view: View, seconds: int) -> None:
+        new, *self._state = self._models.trunk(pooling.trunk_input(view, self._seconds, seconds), *self._state)
+        usable = pooling.usable_seconds(view, self._seconds, seconds, self._warmup_s)
+        columns = np.ones((len(usable), self._columns.shape[1]), np.uint8)
+        columns[:, :-1] = pooling.unsigned(new)
+        self._columns = np.concatenate((self._columns[-WHOLE_S:], columns * usable[:, None]))
+        self._seconds = seconds
+
+        beat_seconds = np.concatenate(self._beat_seconds)
+        kept = slice(beat_seconds.searchsorted(seconds - len(self._columns)), None)
+        self._beat_seconds, self._beat_rows = [beat_seconds[kept]], [np.concatenate(self._beat_rows)[kept]]
+
+    def _judge(self, starts: np.ndarray, stops: np.ndarray, duration_s: float) -> list[Window]:
+        first = self._seconds - len(self._columns)
+        total, peak = pooling.pool(self._columns, starts - first, stops - first)
+        usable_s = total[:, -1]
+        seconds = self._beat_seconds[0]
+        usable = self._columns[:, -1].take(seconds - first, mode="clip")
+        beat_total, beat_peak = pooling.pool(
+            self._beat_rows[0] * usable[:, None], seconds.searchsorted(starts), seconds.searchsorted(stops)
+        )
+        logits = self._models.head(
+            pooling.pooled_columns(total[:, :-1], peak[:, :-1], usable_s),
+            pooling.pooled_features(beat_total, beat_peak, usable_s),
+        )[0][:, 0, 0]
+
+        intervals, interval_sum = pooling.pooled_intervals(beat_total)
+        enough = (usable_s >= SHORTEST_S - self._warmup_s) & (3 * usable_s >= stops - starts)
+        enough &= intervals >= _FEWEST_INTERVALS
+        declined = np.array([label == UNREADABLE for label in self._labels], float)
+        probabilities = np.where(enough[:, None], softmax(logits), declined)
+        rates_bpm = 60 * RATE_HZ * SUBSAMPLES * intervals / np.maximum(interval_sum, 1)
+        rhythms = [self._labels[index] for index in probabilities.argmax(axis=1).tolist()]
+        rows = zip(
+            starts.tolist(),
+            np.minimum(stops, duration_s).tolist(),
+            rhythms,
+            probabilities.round(4).tolist(),
+            rates_bpm.round(1).tolist(),
+            strict=True,
+        )
+        return [
+            Window(
+                float(start),
+                end,
+                rhythm,
+                dict(zip(self._labels, chances, strict=True)),
+                None if rhythm == UNREADABLE else rate_bpm,
+            )
+            for start, end, rhythm, chances, rate_bpm in rows
+        ]
