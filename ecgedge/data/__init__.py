@@ -1,0 +1,1 @@
+"""Labelled corpora, patient-wise splits and augmentation."""

@@ -1,0 +1,50 @@
+"""One labelled recording, whichever corpus it came from."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+Split = Literal["train", "validation", "test"]
+BEAT_LABELS = ("N", "S", "V")
+RHYTHM_LABELS = ("normal", "af", "other", "unreadable")
+UNLABELLED = "Q"  # a beat of another or an unknown class
+
+
+@dataclass(frozen=True)
+class Record:
+    name: str
+    leads_mv: np.ndarray  # [lead, sample]; the first is Lead I, or the corpus's main lead
+    rate_hz: float
+    rhythms: frozenset[str] = frozenset()  # the verdicts that would be right; empty if unknown
+    beat_times_s: np.ndarray | None = None
+    beat_labels: np.ndarray = field(default_factory=lambda: np.empty(0, "U1"))
+    unscored_s: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # spans without beat labels
+    af_s: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # spans of AF or flutter
+
+    @property
+    def duration_s(self) -> float:
+        return self.leads_mv.shape[1] / self.rate_hz
+
+    def cut(self, start_s: float, end_s: float) -> "Record":
+        first, stop = round(start_s * self.rate_hz), round(end_s * self.rate_hz)
+        start_s = first / self.rate_hz
+        piece = replace(
+            self, leads_mv=self.leads_mv[:, first:stop], unscored_s=self.unscored_s - start_s, af_s=self.af_s - start_s
+        )
+        if self.beat_times_s is None:
+            return piece
+        inside = slice(*self.beat_times_s.searchsorted([start_s, end_s]))
+        return replace(piece, beat_times_s=self.beat_times_s[inside] - start_s, beat_labels=self.beat_labels[inside])
+
+
+def within(times_s: np.ndarray, spans_s: np.ndarray) -> np.ndarray:
+    return np.any((times_s[:, None] >= spans_s[:, 0]) & (times_s[:, None] < spans_s[:, 1]), axis=1)
+
+
+def nearest(times_s: np.ndarray, reference_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each time, the index of the nearest reference time and the distance to it."""
+    if not len(reference_s):
+        return np.zeros(len(times_s), int), np.full(len(times_s), np.inf)
+    index = ((reference_s[1:] + reference_s[:-1]) / 2).searchsorted(times_s)
+    return index, np.abs(times_s - reference_s[index])

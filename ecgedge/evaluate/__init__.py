@@ -1,0 +1,1 @@
+"""Scores of the real stream on labelled data."""

@@ -1,0 +1,1 @@
+"""Recipes, networks, fitting, pruning and quantization. Needs the `train` extra."""

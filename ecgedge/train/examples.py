@@ -1,0 +1,84 @@
+"""Training examples as the stream would give them to each model, and batches of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ecgedge.stream.condition import RATE_HZ
+from ecgedge.train.network import Batch
+
+_STRETCH = (0.9, 1.1)
+
+
+class Sample(NamedTuple):
+    """The examples from one recording. The window model has one, with `usable` for each second."""
+
+    signal: np.ndarray
+    features: np.ndarray
+    allowed: np.ndarray
+    usable: np.ndarray = np.empty(0, bool)
+
+
+class BeatExamples:
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self._signal, self._features, self.allowed = (
+            np.concatenate([sample[field] for sample in samples]) for field in range(3)
+        )
+
+    def epoch_size(self) -> int:
+        return len(self.allowed)
+
+    def batches(self, size: int, rng: np.random.Generator | None = None) -> Iterator[Batch]:
+        """Shuffled if there is an `rng`; otherwise all of them in order."""
+        for rows in _split(len(self.allowed), size, rng):
+            yield Batch(self._signal[rows], self._features[rows], self.allowed[rows])
+
+
+class WindowExamples:
+    """An epoch takes one of each recording's copies, and turns, scales and stretches it anew."""
+
+    def __init__(self, recordings: Sequence[Sequence[Sample]]) -> None:
+        self._recordings = recordings
+        self.allowed = np.concatenate([copies[0].allowed for copies in recordings])
+
+    def epoch_size(self) -> int:
+        return len(self._recordings)
+
+    def batches(self, size: int, rng: np.random.Generator | None = None) -> Iterator[Batch]:
+        for rows in _split(len(self._recordings), size, rng):
+            chosen = [self._recordings[row] for row in rows]
+            samples = [_vary(copies[int(rng.integers(len(copies)))], rng) if rng else copies[0] for copies in chosen]
+            yield Batch(
+                np.concatenate([sample.signal for sample in samples], axis=2),
+                np.concatenate([sample.features for sample in samples]),
+                np.concatenate([sample.allowed for sample in samples]),
+                np.concatenate([np.where(sample.usable, index, -1) for index, sample in enumerate(samples)]),
+            )
+
+
+Examples = BeatExamples | WindowExamples
+
+
+def batch_count(examples: Examples, size: int) -> int:
+    return max(examples.epoch_size() // size, 1)
+
+
+def _split(count: int, size: int, rng: np.random.Generator | None) -> list[np.ndarray]:
+    """Nearly equal batches: a last one of a few rows would upset batch normalisation."""
+    return np.array_split(rng.permutation(count) if rng else np.arange(count), max(count // size, 1))
+
+
+def _vary(sample: Sample, rng: np.random.Generator) -> Sample:
+    """The trunk's input only: the beat statistics keep the true heart rate."""
+    signal, step = sample.signal.ravel(), rng.uniform(*_STRETCH)
+    seconds = int((len(signal) - 1) / step / RATE_HZ)
+    slack = len(signal) - 1 - seconds * RATE_HZ * step
+    positions = np.arange(seconds * RATE_HZ, dtype=np.float32) * np.float32(step) + np.float32(rng.random() * slack)
+    whole = positions.astype(np.int32)
+    before = signal.take(whole).astype(np.float32)
+    varied = before + (positions % 1) * (signal.take(whole + 1, mode="clip") - before)
+    varied *= np.float32(rng.uniform(0.85, 1.15) * (1 if rng.random() < 0.5 else -1))
+    usable = sample.usable.take(whole[::RATE_HZ] // RATE_HZ + 1, mode="clip")
+    usable[: sample.usable.argmax()] = False
+    return sample._replace(signal=np.rint(varied).clip(-127, 127).astype(np.int8)[None, None, :, None], usable=usable)

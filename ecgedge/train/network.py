@@ -1,0 +1,116 @@
+"""The one network shape: convolutions, then optional pooling and features, then dense layers."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ecgedge.runtime.graph import INPUT_SCALE, receptive_field
+from ecgedge.train.recipe import ModelRecipe, Shape
+
+_ROW_COLUMNS = 32
+
+
+class Batch(NamedTuple):
+    """int8 model inputs. For the window model, `signal` is many recordings end to end."""
+
+    signal: np.ndarray
+    features: np.ndarray
+    allowed: np.ndarray  # [example, label]: any of these labels is right
+    owners: np.ndarray | None = None  # for each second, its example, or -1 if it is not usable
+
+
+class Block(nn.Module):
+    """Conv1d as channels-last Conv2d, which is much faster on a CPU."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int, hidden: bool) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), bias=not hidden)
+        self.norm = nn.BatchNorm2d(outputs) if hidden else None
+
+    def forward(self, tensor: Tensor) -> Tensor:
+        tensor = convolve(tensor, self.conv.weight, self.conv.bias, self.conv.stride[1])
+        return tensor if self.norm is None else self.norm(tensor).relu_()
+
+
+def convolve(tensor: Tensor, weight: Tensor, bias: Tensor | None, stride: int) -> Tensor:
+    if tensor.shape[3] == weight.shape[3]:
+        return functional.linear(tensor.flatten(1), weight.flatten(1), bias)[:, :, None, None]
+    return functional.conv2d(tensor, weight, bias, (1, stride))
+
+
+class Network(nn.Module):
+    def __init__(self, shape: Shape, recipe: ModelRecipe, widths: Sequence[int]) -> None:
+        super().__init__()
+        self.shape, self.recipe, self.widths = shape, recipe, tuple(widths)
+        self.join = len(recipe.convolutions)  # the layer that takes the pooled columns and the features
+        self.geometry = [(layer.kernel, layer.stride) for layer in recipe.convolutions]
+        self.geometry += [(1, 1)] * (len(recipe.dense) + 1)
+        inputs = [shape.channels, *widths]
+        inputs[self.join] = inputs[self.join] * (1 + shape.pooled) + shape.feature_count
+        outputs = [*widths, len(shape.labels)]
+        self.blocks = nn.ModuleList(
+            Block(inputs[index], outputs[index], kernel, stride, hidden=index < len(widths))
+            for index, (kernel, stride) in enumerate(self.geometry)
+        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, batch: Batch) -> Tensor:
+        tensor = self.trunk(batch.signal) if self.shape.pooled else self._convolve(_real(batch.signal))
+        if batch.owners is not None:
+            tensor = _pool(tensor, batch.owners[-len(tensor) :], len(batch.features))
+        return self.head(tensor, batch.features)
+
+    def trunk(self, signal: np.ndarray) -> Tensor:
+        """`[second, channel]` for a long signal, without the first seconds, which have no whole field."""
+        step, field = self.shape.length, receptive_field(self.geometry)
+        samples = _real(signal).flatten()[-field % step :]
+        count = (len(samples) - field) // step + 1
+        # Overlapping rows of a batch give the same columns as one long row, in half the time.
+        samples = functional.pad(samples, (0, -count % _ROW_COLUMNS * step))
+        rows = samples.unfold(0, field + (_ROW_COLUMNS - 1) * step, _ROW_COLUMNS * step)
+        columns = self._convolve(rows.contiguous()[:, None, :, None].permute(0, 3, 1, 2))
+        return columns.permute(0, 2, 3, 1).flatten(0, 2)[:count]
+
+    def head(self, tensor: Tensor, features: np.ndarray) -> Tensor:
+        tensor = functional.dropout(tensor, self.recipe.dropout, self.training)
+        tensor = torch.cat((tensor, _real(features)), dim=1)
+        for block in self.blocks[self.join :]:
+            tensor = block(tensor)
+        return tensor.flatten(1)
+
+    def _convolve(self, tensor: Tensor) -> Tensor:
+        for block in self.blocks[: self.join]:
+            tensor = block(tensor)
+        return tensor
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+
+    @classmethod
+    def from_arrays(cls, shape: Shape, recipe: ModelRecipe, arrays: Mapping[str, np.ndarray]) -> "Network":
+        widths = [len(arrays[f"blocks.{index}.conv.weight"]) for index in range(len(recipe.widths))]
+        network = cls(shape, recipe, widths)
+        network.load_arrays(arrays)
+        return network.eval()
+
+
+def _real(integers: np.ndarray) -> Tensor:
+    return torch.from_numpy(integers.astype(np.float32) * np.float32(INPUT_SCALE)).permute(0, 3, 1, 2)
+
+
+def _pool(columns: Tensor, owners: np.ndarray, count: int) -> Tensor:
+    """The differentiable twin of the stream's pooling: each example's mean and maximum column."""
+    usable = (owners >= 0).nonzero()[0]
+    sizes = np.bincount(owners[usable], minlength=count)
+    index = np.full((count, max(sizes.max(), 1)), len(columns))
+    index[np.arange(index.shape[1]) < sizes[:, None]] = usable
+    spans = functional.pad(columns, (0, 0, 0, 1)).index_select(0, torch.from_numpy(index.ravel()))
+    spans = spans.unflatten(0, index.shape)
+    mean = spans.sum(dim=1) / torch.from_numpy(sizes.clip(min=1)[:, None])
+    return torch.cat((mean, spans.max(dim=1).values), dim=1)[:, :, None, None]

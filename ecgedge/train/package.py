@@ -1,0 +1,46 @@
+"""Turn int8 networks into a bundle's graphs, test vectors and runtime files."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+
+from ecgedge.export.vectors import trace
+from ecgedge.export.writer import WRITERS, write_model
+from ecgedge.files import write_arrays
+from ecgedge.runtime.bundle import Bundle, arrays_name
+from ecgedge.runtime.graph import Graph
+from ecgedge.train.measure import named_graphs
+from ecgedge.train.network import Batch, Network
+
+
+def package(bundle: Bundle, networks: Mapping[str, Network]) -> None:
+    owners = {}
+    for model, network in networks.items():
+        for name, graph in named_graphs(model, network).items():
+            write_arrays(bundle.folder / arrays_name(name, "int8"), graph.to_arrays())
+            owners[name] = network
+    graphs = bundle.graphs()
+    inputs = trace(graphs, bundle.labels).inputs
+    for name, network in owners.items():
+        vectors = {port.name: array for port, array in zip(graphs[name].inputs(), inputs[name], strict=True)}
+        vectors["trained"] = _trained_output(network, graphs[name], vectors)
+        write_arrays(bundle.folder / arrays_name(name, "vectors"), vectors)
+        for file_format in WRITERS:
+            write_model(bundle, name, file_format, bundle.folder)
+
+
+@torch.no_grad()
+def _trained_output(network: Network, graph: Graph, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
+    """What torch computes, in the graph's int8 steps. Exports are held to this without needing torch."""
+    signal = inputs["signal"]
+    features = inputs.get("features", np.empty((len(signal), 1, 1, 0), np.int8))
+    if graph.streaming:
+        real = network.trunk(signal)[None, None]
+    elif network.shape.pooled:
+        pooled = (torch.from_numpy(signal).float() - graph.input.zero_point) * graph.input.scale
+        real = network.head(pooled.permute(0, 3, 1, 2), features)[:, None, None]
+    else:
+        real = network(Batch(signal, features, np.empty(0)))[:, None, None]
+    scale, zero_point = graph.layers[-1].output
+    return (real / scale + zero_point).round().numpy().astype(np.int8)
