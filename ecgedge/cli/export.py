@@ -1,0 +1,36 @@
+"""`ecgedge export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ecgedge.cli.common import AsJson, BundleArgument, console, print_json, printable, quiet_litert
+
+
+def export(
+    file_format: Annotated[str, typer.Option("--format", metavar="tflite|onnx", help="The kind of model file.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or one with an earlier export.")],
+    bundle: BundleArgument = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write int8 models, a manifest and test vectors.
+
+    Each file is reloaded and compared with the trained model.
+
+    Example: ecgedge export --format tflite --out models
+    """
+    from ecgedge.export import writer
+
+    quiet_litert()
+    models = writer.export(bundle, file_format.lower(), out)["models"]
+    keys = ("file", "bytes", "macs", "steps_from_trained")
+    if as_json:
+        print_json(
+            {"out": str(out), "models": {name: {key: model[key] for key in keys} for name, model in models.items()}}
+        )
+        return
+    text = console()
+    for file, size, macs, steps in ([model[key] for key in keys] for model in models.values()):
+        text.print(f"{file:18} {size:>7,} bytes {macs:>8,} MACs a call   off the trained model by at most {steps}/255")
+    text.print(f"Wrote them to {printable(str(out))}, with manifest.json and vectors.json.", soft_wrap=True)

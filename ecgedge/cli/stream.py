@@ -1,0 +1,44 @@
+"""`ecgedge stream`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ecgedge.cli.common import AsJson, Backend
+
+
+def stream(
+    file: Annotated[
+        str, typer.Argument(help="A device's export, a folder, a zip, a serial device, or - for standard input.")
+    ],
+    rate: Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, if the file has none.")] = None,
+    unit: Annotated[
+        str | None, typer.Option(metavar="uV|mV|V", help="The unit, if the file has none. Live input is mV by default.")
+    ] = None,
+    gain: Annotated[float | None, typer.Option(help="For raw ADC values: counts per millivolt, or per --unit.")] = None,
+    lead: Annotated[str | None, typer.Option(help="A lead's name, or its number from 1. By default Lead I.")] = None,
+    recording: Annotated[
+        str | None, typer.Option(help="One of several recordings: its number from 0, or its file name.")
+    ] = None,
+    realtime: Annotated[bool, typer.Option("--realtime", help="Replay the file at its own pace.")] = False,
+    model: Annotated[Path | None, typer.Option(metavar="BUNDLE", help="By default the shipped one.")] = None,
+    backend: Backend = "litert",
+    as_json: AsJson = False,
+) -> None:
+    """Find the beats and the rhythm of a recording, as it arrives.
+
+    Example: ecgedge stream export.zip
+    """
+    from ecgedge.cli import inputs
+
+    # Before the slow import of the stream, so that a mistake is named at once.
+    live = inputs.is_live(file)
+    if live:
+        recordings = {0: inputs.live_recording(file, rate, unit, gain)}
+    else:
+        recordings = inputs.chosen_recordings(file, recording, rate, unit, gain, lead)
+
+    from ecgedge.cli.session import Session
+
+    raise typer.Exit(Session(model, backend, as_json, live, realtime).run(recordings))

@@ -1,0 +1,144 @@
+"""`read`: find the format, then settle the rate and the unit between the file and the user."""
+
+import csv
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from ecgedge.errors import InputError
+from ecgedge.io import (
+    apple,
+    archives,
+    edf,
+    fhir,
+    fitbit,
+    kardia,
+    movesense,
+    npy,
+    opensignals,
+    physionet,
+    polar,
+    table,
+    withings,
+)
+from ecgedge.io.recording import Recording, Stored
+from ecgedge.io.refusals import refuse_known
+from ecgedge.io.source import Source
+from ecgedge.io.words import mv_per_unit
+from ecgedge.limits import checked_rate_hz
+
+# The first that recognises a file reads it. FHIR takes any JSON that is left, and a table any text.
+READERS = (physionet, kardia, edf, npy, fitbit, movesense, fhir, opensignals, withings, polar, apple, table)
+_RATE_AGREEMENT = 0.02
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    rate_hz: float | None = None,
+    unit: str | None = None,
+    gain: float | None = None,
+    lead: str | int | None = None,
+) -> list[Recording]:
+    """The recordings in a file, a folder or a zip archive.
+
+    `rate_hz` and `unit` ("uV", "mV" or "V") are for files that do not state them. `gain` is for raw
+    ADC values, in counts per `unit`, by default per millivolt. `lead` is a name or a number from 1.
+    """
+    given_rate_hz = None if rate_hz is None else checked_rate_hz(rate_hz)
+    given_scale = given_mv_per_value(unit, gain)
+    recordings = []
+    with _blaming(os.fspath(path)):
+        sources = _sources(Path(path))
+    for source in sources:
+        with _blaming(source.name):
+            found = _stored(source, None if lead is None else str(lead))
+            recordings += [_settle(source, stored, given_rate_hz, given_scale) for stored in found]
+    if not recordings:
+        raise InputError(f"Cannot read {path}: it has no ECG recordings. Record one on the device, then export again.")
+    return recordings
+
+
+def given_mv_per_value(unit: str | None, gain: float | None) -> float | None:
+    scale = None if unit is None else mv_per_unit(unit)
+    if unit is not None and scale is None:
+        raise InputError(f"There is no unit {unit!r}. Pass --unit uV, mV or V.")
+    if gain is None:
+        return scale
+    if not (gain and math.isfinite(gain)):
+        raise InputError(f"--gain is ADC counts per millivolt, so it cannot be {gain}.")
+    return (scale or 1.0) / gain
+
+
+def _sources(path: Path) -> list[Source]:
+    if path.is_dir():
+        return archives.in_folder(path)
+    source = Source.of(physionet.header_of(path) or path)
+    return archives.in_zip(source) if archives.is_zip(source) else [source]
+
+
+def _stored(source: Source, lead: str | None) -> list[Stored]:
+    refuse_known(source)
+    for reader in READERS:
+        if reader.recognises(source):
+            return reader.read(source, lead)
+    if source.path is None:
+        raise InputError("only text, JSON and ATC files are read inside an archive. Unzip it first")
+    raise InputError("it is binary data in no format that ecgedge knows. A WFDB signal needs its .hea file beside it")
+
+
+def _settle(source: Source, stored: Stored, given_rate_hz: float | None, given_scale: float | None) -> Recording:
+    rate_hz, scale = stored.rate_hz or given_rate_hz, given_scale or stored.mv_per_value
+    if not rate_hz or not scale:
+        missing = {"sampling rate": "--rate HZ"} if not rate_hz else {}
+        missing |= {"unit": "--unit uV|mV|V (or, for ADC counts, --gain COUNTS_PER_MV)"} if not scale else {}
+        raise InputError(f"it does not state its {' or '.join(missing)}. Pass {' and '.join(missing.values())}")
+    if given_rate_hz and abs(given_rate_hz / rate_hz - 1) > _RATE_AGREEMENT:
+        raise InputError(f"it gives a rate of {rate_hz:g} Hz, not {given_rate_hz:g}. Leave out --rate")
+    return Recording(
+        checked_rate_hz(rate_hz),
+        stored.device,
+        stored.device_verdict,
+        stored.lead,
+        stored.start_time,
+        stored.expected_samples,
+        source.name,
+        partial(_millivolts, source.name, stored, scale),
+    )
+
+
+def _millivolts(name: str, stored: Stored, scale: float) -> Iterator[np.ndarray]:
+    empty = True
+    with _blaming(name):
+        for values in stored.blocks():
+            if len(values):
+                empty = False
+                with np.errstate(over="ignore"):
+                    millivolts = np.multiply(values, scale, dtype=float).astype(np.float32)
+                yield millivolts
+        if empty:
+            raise InputError("it has a header but no samples, so it is cut off. Export it again")
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    """Give the readers' errors, and those of the libraries under them, the file's name."""
+    try:
+        yield
+    except InputError as error:
+        reason = str(error)
+        raise InputError(
+            f"Cannot read {name}: {reason[0].lower()}{reason[1:]}{'' if reason[-1] in '.?' else '.'}"
+        ) from error
+    except OSError as error:
+        other = f" ({error.filename})" if error.filename and str(error.filename) != str(Path(name)) else ""
+        raise InputError(f"Cannot read {name}: {error.strerror or error}{other}.") from error
+    except (ValueError, LookupError, EOFError, RuntimeError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"Cannot read {name}: it is damaged or cut off ({error}).") from error

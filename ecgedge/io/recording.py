@@ -1,0 +1,52 @@
+"""One lead of one recording."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+
+import numpy as np
+
+BLOCK = 2**16  # samples that a reader takes from a long file at a time
+Blocks = Callable[[], Iterator[np.ndarray]]
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """The samples stay in the file until `signal` or `blocks()` asks for them."""
+
+    rate_hz: float
+    device: str | None
+    device_verdict: str | None  # as the file words it
+    lead: str | None  # "I" for Lead I; None where the file does not say
+    start_time: datetime | None
+    expected_samples: int | None  # an estimate for text files, to show progress by
+    source: str = field(repr=False)  # its file, whose name may be the wearer's: results never show it
+    _blocks: Blocks = field(repr=False)
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """The signal piece by piece, in memory that does not grow with the file."""
+        return self._blocks()
+
+    @cached_property
+    def signal(self) -> np.ndarray:
+        """float32 millivolts, NaN in gaps."""
+        return np.concatenate(list(self.blocks()))
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a reader finds: values as the file has them, and what the file says about them."""
+
+    blocks: Blocks
+    rate_hz: float | None
+    mv_per_value: float | None
+    device: str | None = None
+    device_verdict: str | None = None
+    lead: str | None = "I"
+    start_time: datetime | None = None
+    expected_samples: int | None = None
+
+
+def in_memory(values: np.ndarray) -> Blocks:
+    return lambda: (values[start : start + BLOCK] for start in range(0, len(values), BLOCK))

@@ -1,0 +1,49 @@
+"""Run a command in this checkout's own environment, which is made on first use.
+
+python3 scripts/run.py ecgedge stream examples/synthetic_apple_watch.csv
+python3 scripts/run.py pytest
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python"
+# Only what a command needs is installed: streaming does not wait for torch.
+EXTRAS = {"pytest": "test", "ruff": "test", "mypy": "test", "train": "train", "prune": "train", "quantize": "train"}
+
+
+def install(extra: str) -> None:
+    stamp = ENVIRONMENT / f"installed-{extra or 'base'}"
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print(f"Installing ecgedge into {ENVIRONMENT} (once)", file=sys.stderr)
+    if not any(ENVIRONMENT.glob("installed-*")):
+        venv.create(ENVIRONMENT, with_pip=True)
+    target = f".[{extra}]" if extra else "."
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target]
+    if status := subprocess.call(pip, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr):
+        sys.exit(status)
+    stamp.write_text(wanted)
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("ecgedge needs Python 3.11 or later.")
+    if not arguments:
+        sys.exit(__doc__)
+    install(next((EXTRAS[word] for word in arguments[:2] if word in EXTRAS), ""))
+    command = [str(PYTHON), "-m", *arguments]
+    if os.name == "posix":
+        os.execv(PYTHON, command)  # so that Ctrl-C reaches the command alone
+    return subprocess.call(command)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
