@@ -4,10 +4,13 @@ import json
 import os
 import sys
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from ecgedge.errors import InputError
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -58,7 +61,8 @@ def quiet_litert() -> None:
     """LiteRT announces itself once a process, from C++, and has no setting for that: let it do so unheard."""
     from ecgedge.runtime.bundle import load_models
 
-    with Path(os.devnull).open("wb") as sink:
+    # The shipped bundle is missing only while it is being rebuilt.
+    with Path(os.devnull).open("wb") as sink, suppress(InputError):
         stderr = os.dup(2)
         os.dup2(sink.fileno(), 2)
         try:

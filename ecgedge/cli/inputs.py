@@ -1,11 +1,12 @@
 """What `ecgedge stream` was pointed at, as recordings."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from ecgedge.errors import InputError
-from ecgedge.io import Recording, read
+from ecgedge.io import Recording
 from ecgedge.io.live import live_blocks
 from ecgedge.io.reading import given_mv_per_value
 from ecgedge.limits import checked_rate_hz
@@ -23,20 +24,21 @@ def live_recording(file: str, rate_hz: float | None, unit: str | None, gain: flo
     return Recording(rate_hz, None, None, None, None, None, file, partial(live_blocks, descriptor, scale))
 
 
-def chosen_recordings(
-    file: str, choice: str | None, rate_hz: float | None, unit: str | None, gain: float | None, lead: str | None
-) -> dict[int, Recording]:
-    """By their numbers in the file."""
-    recordings = dict(enumerate(read(file, rate_hz=rate_hz, unit=unit, gain=gain, lead=lead)))
-    if choice is None:
-        return recordings
-    chosen = {number: each for number, each in recordings.items() if choice == str(number)} or {
+def numbered(found: Sequence[Recording | InputError], choice: str | None) -> dict[int, Recording | InputError]:
+    """All of them, or those with the chosen number or file name."""
+    chosen = {
         number: each
-        for number, each in recordings.items()
-        if choice in (Path(each.source).name, Path(each.source).stem)
+        for number, each in enumerate(found)
+        if choice in (None, str(number)) or (isinstance(each, Recording) and _is_named(each, choice))
     }
     if not chosen:
         raise InputError(
-            f"{file} has no recording {choice!r}. Pass --recording with a number from 0 to {len(recordings) - 1}."
+            f"There is no recording {choice!r}. Pass --recording with a number from 0 to {len(found) - 1}."
         )
     return chosen
+
+
+def _is_named(recording: Recording, choice: str | None) -> bool:
+    """A number always means the position, even in a folder of files named by numbers."""
+    source = Path(recording.source)
+    return choice == source.name or (choice == source.stem and not choice.isdecimal())

@@ -32,7 +32,7 @@ class Session:
         self._timely = live or realtime
         self._stopped = self._waiting = False
 
-    def run(self, recordings: Mapping[int, Recording]) -> int:
+    def run(self, recordings: Mapping[int, Recording | InputError]) -> int:
         """Return the exit status. One bad recording does not keep the user from the others."""
         previous = signal.signal(signal.SIGINT, self._stop)
         try:
@@ -43,10 +43,12 @@ class Session:
         finally:
             signal.signal(signal.SIGINT, previous)
 
-    def _run_all(self, recordings: Mapping[int, Recording]) -> int:
+    def _run_all(self, recordings: Mapping[int, Recording | InputError]) -> int:
         failures = 0
         for number, recording in recordings.items():
             try:
+                if isinstance(recording, InputError):
+                    raise recording
                 self._run_one(recording, self._display(number, recording, len(recordings)))
             except InputError as error:
                 complain(f"Recording {number}: {error}" if len(recordings) > 1 else str(error))

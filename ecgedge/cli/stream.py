@@ -1,11 +1,12 @@
 """`ecgedge stream`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from ecgedge.cli.common import AsJson, Backend
+from ecgedge.errors import InputError
 
 
 def stream(
@@ -31,13 +32,14 @@ def stream(
     Example: ecgedge stream export.zip
     """
     from ecgedge.cli import inputs
+    from ecgedge.io.reading import scan
 
     # Before the slow import of the stream, so that a mistake is named at once.
     live = inputs.is_live(file)
-    if live:
-        recordings = {0: inputs.live_recording(file, rate, unit, gain)}
-    else:
-        recordings = inputs.chosen_recordings(file, recording, rate, unit, gain, lead)
+    found = [inputs.live_recording(file, rate, unit, gain)] if live else scan(file, rate, unit, gain, lead)
+    recordings = inputs.numbered(found, recording)
+    if all(isinstance(each, InputError) for each in recordings.values()):
+        raise cast(InputError, next(iter(recordings.values())))
 
     from ecgedge.cli.session import Session
 

@@ -54,6 +54,21 @@ def retime(record: Record, factor: float) -> Record:
     return replace(record, leads_mv=lead_mv[None], beat_times_s=new_s, unscored_s=unscored_s)
 
 
+def at_rate(record: Record, heart_rate_bpm: float, duration_s: float) -> Record:
+    """The same beats at another mean rate, repeated to fill the time."""
+    beats_s = record.beat_times_s
+    assert beats_s is not None
+    # From the foot of one QRS to that of another, tilted so that the ends meet.
+    loop = record.cut(beats_s[0] - 0.1, beats_s[-1] - 0.1)
+    assert loop.beat_times_s is not None
+    lead_mv = loop.leads_mv[0] - np.linspace(*loop.leads_mv[0, [0, -1]], loop.leads_mv.shape[1])
+    factor = 60 / heart_rate_bpm / np.diff(beats_s).mean()
+    turns = np.arange(int(duration_s / factor / loop.duration_s) + 2)
+    looped_s = (turns[:, None] * loop.duration_s + loop.beat_times_s).ravel()
+    looped = Record(record.name, np.tile(lead_mv, len(turns))[None], record.rate_hz, record.rhythms, looped_s)
+    return retime(looped, factor).cut(0, duration_s)
+
+
 def raise_t_waves(record: Record, rng: np.random.Generator) -> Record:
     beats_s = record.beat_times_s
     if beats_s is None or len(beats_s) < 2:
@@ -90,6 +105,15 @@ def block_beats(record: Record, rng: np.random.Generator) -> Record:
     )
 
 
+def vary_contact(record: Record, rng: np.random.Generator) -> Record:
+    """The signal fades for some seconds at a time, as when an electrode loosens."""
+    count = record.leads_mv.shape[1]
+    knots = np.arange(0, count + 4 * record.rate_hz, record.rate_hz * rng.uniform(1, 4))
+    fades = np.where(rng.random(len(knots)) < 0.3, rng.uniform(-2, 0, len(knots)), 0)
+    lead_mv = record.leads_mv[0] - np.median(record.leads_mv[0])
+    return replace(record, leads_mv=(lead_mv * np.exp(np.interp(np.arange(count), knots, fades)))[None])
+
+
 def filter_like_a_device(record: Record, rng: np.random.Generator) -> Record:
     """One-pole filters, run forwards or both ways, as front ends and phone apps do."""
     lead_mv = np.nan_to_num(record.leads_mv[0])
@@ -117,11 +141,14 @@ class Noise:
 
     def draw(self, count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
         """Noise whose 40 ms swings have a standard deviation of one."""
-        if self._tracks and rng.random() < 0.75:
+        if self._tracks and rng.random() < 0.7:
             track, track_hz = self._tracks[rng.integers(len(self._tracks))]
             positions = rng.uniform(0, len(track)) + np.arange(count) * (track_hz / rate_hz * rng.uniform(0.7, 1.4))
             # Reflect at the ends: wrapping around would make a step.
             noise = track[np.abs(positions.astype(int) % (2 * len(track) - 2) - (len(track) - 1))]
+        elif rng.random() < 0.3:  # electrode pops: steps that decay
+            pops = rng.standard_normal(count) * (rng.random(count) < rng.uniform(0.1, 1) / rate_hz)
+            noise = signal.lfilter([1], [1, -np.exp(-1 / (rng.uniform(0.15, 1) * rate_hz))], pops)
         else:
             pole = np.exp(-2 * np.pi * np.exp(rng.uniform(np.log(0.3), np.log(200))) / rate_hz)
             noise = signal.lfilter([1], [1, -pole], rng.standard_normal(count))

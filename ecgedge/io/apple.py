@@ -1,8 +1,8 @@
 """Apple Watch and Samsung Health Monitor CSV: `key,value` lines, then one sample a line.
 
 It is not valid CSV: a decimal comma may be unquoted. Apple translates the keys but keeps their
-order, so a line is known by its value and its neighbours. Lines above the recording's date hold the
-wearer's name and birth date, and are never looked at.
+order, so a line is known by its value and its neighbours. The wearer's name and birth date come
+before the recording's date, and nothing is taken from there by position.
 """
 
 import re
@@ -14,51 +14,70 @@ import numpy as np
 from ecgedge.errors import InputError
 from ecgedge.io.recording import Stored, in_memory
 from ecgedge.io.source import Source
-from ecgedge.io.words import choose_lead, mv_per_unit, time_of
+from ecgedge.io.words import TIME_WORDS, choose_lead, mv_per_unit, time_of, words_of
 
 _PADDING = " \t,;|\"'\u00a0"
 _PAIR = re.compile(r"([^,;\t|]*)[,;\t|]?(.*)")
+# A spreadsheet takes a decimal comma for a separator, and saves it as its own.
+_COMMA = re.compile(r'"? *[,;\t|] *"?')
 _SAMPLE = re.compile(r"[-+−]?[.,]?\d[\d.,\s'eE+-]*")
-_RATE = re.compile(r"(\d+(?:[.,]\d+)?)\"?\s*[^\W\d]*")
+_RATE = re.compile(r"(\d+(?:[.,]\d+)?)\s*([^\W\d]*)")
+_HERTZ = {"hz", "hertz", "hercios", "ヘルツ", "赫兹"}
+_VERDICT_KEYS = {"classification", "klassifizierung", "clasificación", "分類", "分类"}
 _DATE_AND_TIME = re.compile(r"\d+\D+\d+\D+\d+\D+\d+[:.]\d\d")
 _HEADER_LINES = 60
+_SHORTEST_S = 25  # that a watch saves
 
 
 def _header(source: Source) -> tuple[list[tuple[str, str]], int]:
     """The pairs above the first sample, and that sample's line."""
     pairs: list[tuple[str, str]] = []
-    lines = source.head_lines[:_HEADER_LINES]
+    lines = [line[:500].strip(_PADDING) for line in source.head_lines[:_HEADER_LINES]]
     for number, line in enumerate(lines):
-        if _SAMPLE.fullmatch(line.strip(_PADDING)):
+        if _SAMPLE.fullmatch(_COMMA.sub(",", line)):
             return pairs, number
-        if line.strip(_PADDING) and (pair := _PAIR.match(line.strip(_PADDING))):
+        if line and (pair := _PAIR.match(line)):
             pairs.append((pair[1].strip(_PADDING).lower(), pair[2].strip(_PADDING)))
     return pairs, len(lines)
 
 
+def _rate_hz(pairs: list[tuple[str, str]]) -> float | None:
+    """The value in hertz or, in a language not known here, the number two lines above the unit."""
+    rates = [_RATE.fullmatch(_COMMA.sub(",", value)) for _, value in pairs]
+    rate = next((rate for rate in rates if rate and rate[2].lower() in _HERTZ), rates[-3])
+    return float(rate[1].replace(",", ".")) if rate else None
+
+
+def _unit_line(pairs: list[tuple[str, str]]) -> int | None:
+    """It ends the header, or only the lead follows it. Anything else there names a table's columns."""
+    index = len(pairs) - 1 - (pairs[-1][0] == "lead")
+    return index if len(words_of(pairs[index][1])) == 1 and mv_per_unit(pairs[index][1]) else None
+
+
 def recognises(source: Source) -> bool:
     pairs, _ = _header(source)
-    return len(pairs) >= 5 and bool(_RATE.fullmatch(pairs[-3][1])) and mv_per_unit(pairs[-1][1]) is not None
+    if len(pairs) < 5 or (unit_line := _unit_line(pairs)) is None:
+        return False
+    return bool(_rate_hz(pairs)) and not TIME_WORDS & set(words_of(pairs[unit_line][0]))
 
 
 def read(source: Source, lead: str | None) -> list[Stored]:
     pairs, first_line = _header(source)
-    *earlier, (_, rate), (_, lead_text), (_, unit) = pairs
-    dated = [index for index, (_, value) in enumerate(earlier) if _DATE_AND_TIME.match(value)]
-    about = earlier[dated[-1] :] if dated else []
-    keyed = dict(earlier)
-    verdict = keyed.get("classification", about[1][1] if len(about) == 5 else "")
-    model = keyed.get("device", about[-1][1] if len(about) == 5 else "")
-    samsung = "created time" in keyed or "galaxy" in model.lower()
-    numeral = re.search(r"I+$", lead_text.upper())
+    rate_hz, unit_line, keyed = _rate_hz(pairs), _unit_line(pairs), dict(pairs)
+    assert rate_hz
+    assert unit_line is not None
+    dated = [index for index, (key, value) in enumerate(pairs) if _DATE_AND_TIME.match(value) and "birth" not in key]
+    about = pairs[dated[-1] :] if dated else []
+    in_apples_order = len(about) == 8 and unit_line == len(pairs) - 1
+    verdict = next((keyed[key] for key in _VERDICT_KEYS & keyed.keys()), about[1][1] if in_apples_order else "")
+    samsung = "created time" in keyed or "galaxy" in keyed.get("device", "").lower()
+    numeral = re.search(r"(?<![A-Z])I+$", keyed.get("lead", pairs[unit_line - 1][1]).upper())
     lead_name = numeral[0] if numeral else "I"
     choose_lead([lead_name], lead)
-    rate_match = _RATE.fullmatch(rate)
-    assert rate_match
     stored = Stored(
-        partial(_blocks, source, first_line),
-        rate_hz=float(rate_match[1].replace(",", ".")),
-        mv_per_value=mv_per_unit(unit),
+        partial(_blocks, source, first_line, rate_hz),
+        rate_hz,
+        mv_per_unit(pairs[unit_line][1]),
         device="Samsung Galaxy Watch" if samsung else "Apple Watch",
         device_verdict=verdict or None,
         lead=lead_name,
@@ -67,21 +86,28 @@ def read(source: Source, lead: str | None) -> list[Stored]:
     return [stored]
 
 
-def _blocks(source: Source, first_line: int) -> Iterator[np.ndarray]:
+def _blocks(source: Source, first_line: int, rate_hz: float) -> Iterator[np.ndarray]:
     lines = [line.strip(_PADDING) for line in source.text().replace("−", "-").split("\n")[first_line:]]
-    text = "\n".join(filter(None, lines))
-    # The commoner mark is the decimal one. The other can only group thousands.
-    decimal, grouping = (",", ".") if text.count(",") > text.count(".") else (".", ",")
-    plain = partial(re.compile(rf"(?<=\d)[{grouping}' \u00a0\u202f](?=\d\d\d(?!\d))").sub, "")
-    if any(mark in text for mark in f"{grouping}' \u00a0\u202f"):
-        text = plain(text)
     try:
-        values = np.array(text.replace(decimal, ".").split("\n") if text else [], float)
-    except ValueError:
-        for number, line in enumerate(lines, first_line + 1):
-            try:
-                float(plain(line).replace(decimal, ".") or 0)
-            except ValueError:
-                raise InputError(f"line {number} is not a sample. Export the recording again") from None
-        raise
+        values = _numbers("\n".join(filter(None, lines)))
+    except ValueError as error:
+        number = next((number for number, line in enumerate(lines, first_line + 1) if not _is_sample(line)), None)
+        raise InputError(f"{f'line {number}' if number else 'a line'} is not a sample. Export it again") from error
+    if lines and lines[-1] and len(values) < (_SHORTEST_S - 0.5) * rate_hz:
+        raise InputError(f"it is cut off in the middle of a line, after {len(values) / rate_hz:.0f} s. Export it again")
     return in_memory(values)()
+
+
+def _numbers(text: str) -> np.ndarray:
+    if any(mark in text for mark in ';\t|" '):
+        text = _COMMA.sub(",", text)
+    # The commoner mark is the decimal one. The other can only group thousands.
+    decimal, other = (",", ".") if text.count(",") > text.count(".") else (".", ",")
+    grouping = f"{other}' \u00a0\u202f"
+    if any(mark in text for mark in grouping):
+        text = re.sub(rf"(?<=\d)[{grouping}](?=\d\d\d(?!\d))", "", text)
+    return np.array(text.replace(decimal, ".").split("\n") if text else [], float)
+
+
+def _is_sample(line: str) -> bool:
+    return not line or bool(_SAMPLE.fullmatch(_COMMA.sub(",", line)))

@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -47,8 +48,9 @@ def rows_by_name(source: Source, *names: str) -> list[dict[str, str]]:
     separator = max(",;\t|", key=source.head_lines[first].count)
     file = io.StringIO(source.text().split("\n", first)[-1])
     try:
-        frame = pd.read_csv(file, sep=separator, dtype=str, na_filter=False, skipinitialspace=True, index_col=False)
-    except pd.errors.ParserError as error:
+        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):  # it would drop cells
+            frame = pd.read_csv(file, sep=separator, dtype=str, na_filter=False, skipinitialspace=True, index_col=False)
+    except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
         raise InputError("it is cut off, or its rows do not match its header. Export it again") from error
     rows = [{_key(name): cell.strip() for name, cell in row.items()} for row in frame.to_dict("records")]
     return [row for row in rows if any(row.values())]

@@ -9,7 +9,7 @@ import numpy as np
 from ecgedge.errors import InputError
 from ecgedge.io.source import Source
 
-_NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|[Ii]nf(?:inity)?)")
 _CLOCK = re.compile(r"[\d/.-]*[T ]?\d+:\d\d[\d:.,]*(?: ?Z| ?[+-][\d:]+)?")
 MISSING = ("", "nan", "NaN", "NAN", "NA", "na", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-")
 SPACES = " "
@@ -42,7 +42,8 @@ class Layout:
 
 def cells_of(line: str, separator: str) -> list[str]:
     line = line.strip() if separator == SPACES else line
-    return [cell.strip(" \t'") for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip(" \t'").replace("−", "-") for cell in cells]
 
 
 def find_layout(source: Source) -> Layout:
@@ -65,6 +66,7 @@ def find_layout(source: Source) -> Layout:
         separator, body = NO_SEPARATOR, [[",".join(cells)] for cells in body]
     width = max(map(len, body))
     decimal = "," if any("," in cell and _NUMBER.fullmatch(cell) for cells in body for cell in cells) else "."
+    _refuse_thousands(body, width)
     header_lines = [lines[number].lstrip("# ") for number, _ in rows[:first]]
     names = _names([cells_of(line, separator if width > 1 else NO_SEPARATOR) for line in header_lines[-2:]], width)
     return Layout(lines[: rows[first][0]], names, body, separator, decimal)
@@ -108,14 +110,24 @@ def _is_decimal_comma(body: list[list[str]], headers: list[list[str]]) -> bool:
     )
 
 
+def _refuse_thousands(body: list[list[str]], width: int) -> None:
+    """Among whole numbers, 1,128 and 1.128 are not decimals; but pandas would read them so."""
+    for index in range(width):
+        cells = [row[index] for row in body if index < len(row) and _NUMBER.fullmatch(row[index])]
+        marked = [cell for cell in cells if not cell.lstrip("+-").isdecimal()]
+        grouped = all(re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in marked)
+        if marked and grouped and len(cells) - len(marked) > len(cells) / 10:
+            raise InputError(f"{marked[0]} in column {index + 1} has a thousands separator. Save it without them")
+
+
 def _names(headers: list[list[str]], width: int) -> list[str]:
     """A row of units under the row of names is part of the names."""
     if not headers:
         return [""] * width
     names = headers[-1]
-    units = re.compile(r"[(\[]?([munµμ]?[vs]|sec|seconds|hh:mm:ss\S*|)[)\]]?", re.IGNORECASE)
+    units = re.compile(r"[(\[]?([munµμ]?[vs]|sec|seconds|hh:mm:ss\S*|-|)[)\]]?", re.IGNORECASE)
     if len(headers) == 2 and len(headers[0]) == len(names) and all(units.fullmatch(name) for name in names):
-        names = [f"{name} {unit}" for name, unit in zip(*headers, strict=True)]
+        names = [f"{name} {unit}".strip(" -") for name, unit in zip(*headers, strict=True)]
     if len(names) == 1 < width:  # a title
         names = []
     return names + [""] * (width - len(names))

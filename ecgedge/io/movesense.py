@@ -45,7 +45,8 @@ def read(source: Source, lead: str | None) -> list[Stored]:
     choose_lead(["ECG"], lead)
     if title := _title(source):
         # The timestamps are the phone's and jump about, so only the title gives the rate.
-        blocks = partial(values_in, source, find_layout(source), 1)
+        layout = find_layout(source)
+        blocks = partial(values_in, source, layout, choose_lead(layout.names, "Sample"))
         start_time = datetime.strptime(title[1], "%d.%m.%y%H.%M.%S")
         return [_stored(blocks, float(title[2]), start_time=start_time, expected_samples=expected_rows(source))]
     packets = [entry.ecg for entry in decode_json(source, _Stream).data]

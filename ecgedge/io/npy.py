@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from tokenize import TokenError
 
 import numpy as np
 
@@ -18,7 +19,7 @@ def recognises(source: Source) -> bool:
 def _leads(source: Source) -> np.ndarray:
     try:
         array = np.atleast_2d(np.load(str(source.path), mmap_mode="r", allow_pickle=False).squeeze())
-    except ValueError as error:
+    except (ValueError, SyntaxError, TokenError) as error:
         raise InputError(f"it is cut off, or holds Python objects and not numbers ({error})") from error
     if array.ndim > 2 or array.dtype.kind not in "fiu":
         raise InputError(f"it holds {array.dtype} of shape {array.shape}, not one recording's samples")

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
+from ecgedge.io.documents import header_line
 from ecgedge.io.layout import find_layout
 from ecgedge.io.recording import Stored
 from ecgedge.io.source import Source
 from ecgedge.io.table import read_table
 from ecgedge.io.words import words_of
 
-_SENSOR_LOGGER = ["phone", "timestamp", "sensor", "timestamp", "ns"]
-_ECG_LOGGER = ["time", "ecg", "hr", "rr", "marker"]
+_HEADERS = (("phonetimestamp", "sensortimestampns"), ("time", "ecg", "hr", "rr", "marker"))
 
 
 def recognises(source: Source) -> bool:
-    return any(words_of(line[:200])[:5] in (_SENSOR_LOGGER, _ECG_LOGGER) for line in source.head_lines[:20])
+    return any(header_line(source, *names) is not None for names in _HEADERS)
 
 
 def read(source: Source, lead: str | None) -> list[Stored]:

@@ -52,18 +52,33 @@ def read(
     `rate_hz` and `unit` ("uV", "mV" or "V") are for files that do not state them. `gain` is for raw
     ADC values, in counts per `unit`, by default per millivolt. `lead` is a name or a number from 1.
     """
+    recordings = []
+    for found in scan(path, rate_hz, unit, gain, None if lead is None else str(lead)):
+        if isinstance(found, InputError):
+            raise found
+        recordings.append(found)
+    return recordings
+
+
+def scan(
+    path: str | os.PathLike[str], rate_hz: float | None, unit: str | None, gain: float | None, lead: str | None
+) -> list[Recording | InputError]:
+    """As `read`, but a file that cannot be read gives its error and does not hide the others."""
     given_rate_hz = None if rate_hz is None else checked_rate_hz(rate_hz)
     given_scale = given_mv_per_value(unit, gain)
-    recordings = []
+    found: list[Recording | InputError] = []
     with _blaming(os.fspath(path)):
         sources = _sources(Path(path))
     for source in sources:
-        with _blaming(source.name):
-            found = _stored(source, None if lead is None else str(lead))
-            recordings += [_settle(source, stored, given_rate_hz, given_scale) for stored in found]
-    if not recordings:
+        try:
+            with _blaming(source.name):
+                found += [_settle(source, stored, given_rate_hz, given_scale) for stored in _stored(source, lead)]
+        except InputError as error:
+            found.append(error)
+        source.forget_head()
+    if not found:
         raise InputError(f"Cannot read {path}: it has no ECG recordings. Record one on the device, then export again.")
-    return recordings
+    return found
 
 
 def given_mv_per_value(unit: str | None, gain: float | None) -> float | None:
@@ -99,7 +114,9 @@ def _settle(source: Source, stored: Stored, given_rate_hz: float | None, given_s
     if not rate_hz or not scale:
         missing = {"sampling rate": "--rate HZ"} if not rate_hz else {}
         missing |= {"unit": "--unit uV|mV|V (or, for ADC counts, --gain COUNTS_PER_MV)"} if not scale else {}
-        raise InputError(f"it does not state its {' or '.join(missing)}. Pass {' and '.join(missing.values())}")
+        raise InputError(
+            f"it does not state its {' or '.join(missing)}. If it is an ECG, pass {' and '.join(missing.values())}"
+        )
     if given_rate_hz and abs(given_rate_hz / rate_hz - 1) > _RATE_AGREEMENT:
         raise InputError(f"it gives a rate of {rate_hz:g} Hz, not {given_rate_hz:g}. Leave out --rate")
     return Recording(

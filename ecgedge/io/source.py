@@ -36,6 +36,11 @@ class Source:
         lines = _decoded(io.BytesIO(self.head)).read().split("\n")
         return lines[:-1] if self.size > len(self.head) and len(lines) > 1 else lines
 
+    def forget_head(self) -> None:
+        """An export can have thousands of recordings, and each keeps its source."""
+        for name in ("head", "head_lines"):
+            vars(self).pop(name, None)
+
     def open_text(self) -> TextIO:
         return _decoded(self.open())
 

@@ -1,5 +1,7 @@
 """Plain CSV or text: a column of samples, with or without a header and a time column."""
 
+import re
+from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
@@ -8,20 +10,15 @@ import numpy as np
 
 from ecgedge.errors import InputError
 from ecgedge.io.columns import expected_rows, timed_values_in, values_in
+from ecgedge.io.documents import listed_numbers
 from ecgedge.io.layout import Layout, find_layout
 from ecgedge.io.recording import Stored
 from ecgedge.io.source import Source
 from ecgedge.io.timing import measure_clock, with_gaps
-from ecgedge.io.words import choose_lead, lead_named, mv_per_unit, time_of, words_of
+from ecgedge.io.words import SECONDS_PER_UNIT, TIME_WORDS, choose_lead, lead_named, mv_per_unit, time_of, words_of
 from ecgedge.limits import RATE_RANGE_HZ
 
-_SECONDS_PER_UNIT = {
-    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "µs", "μs", "micros", "microseconds"), 1e-6),
-    **dict.fromkeys(("ns", "nanos", "nanoseconds"), 1e-9),
-}
-_TIME_WORDS = {"t", "time", "times", "timestamp", "datetime", "elapsed", "zeit", "tiempo", "temps", *_SECONDS_PER_UNIT}
+_ROW_OF_SAMPLES = re.compile(r"\s*\[?(?:[-+.\deE]++[,;\s]++){100}")
 _YEAR_2001_S = 1e9
 
 
@@ -30,12 +27,21 @@ def recognises(source: Source) -> bool:
 
 
 def read(source: Source, lead: str | None) -> list[Stored]:
+    filled = [line for line in source.head_lines if line.strip()]
+    if len(filled) == 1 and _ROW_OF_SAMPLES.match(filled[0]):
+        return [Stored(partial(_row, source), None, None, lead=None)]
     return [read_table(source, find_layout(source), lead)]
+
+
+def _row(source: Source) -> Iterator[np.ndarray]:
+    text = source.text().strip()
+    decimal_comma = re.search(r"\d,\d+[;\s]+-?\d", text)
+    return listed_numbers(text.replace(",", ".") if decimal_comma else text)
 
 
 def read_table(source: Source, layout: Layout, lead: str | None) -> Stored:
     numbers = {index: layout.numbers(index) for index in range(len(layout.names))}
-    named_times = [index for index in numbers if _TIME_WORDS & set(words_of(layout.names[index]))]
+    named_times = [index for index in numbers if TIME_WORDS & set(words_of(layout.names[index]))]
     rising = [index for index, values in numbers.items() if values is not None and _rises(values)]
     clocks = [index for index in numbers if layout.is_clock(index)]
     signals = [
@@ -84,12 +90,12 @@ def _counts(values: np.ndarray | None) -> bool:
 def _stated_unit_s(layout: Layout, index: int) -> float | None:
     if layout.is_clock(index):
         return 1.0
-    return next((_SECONDS_PER_UNIT[word] for word in words_of(layout.names[index]) if word in _SECONDS_PER_UNIT), None)
+    return next((SECONDS_PER_UNIT[word] for word in words_of(layout.names[index]) if word in SECONDS_PER_UNIT), None)
 
 
 def _only_possible_unit_s(period: float) -> float:
     """Units of time are a thousand apart and the accepted rates are not, so at most one fits."""
-    for unit_s in _SECONDS_PER_UNIT.values():
+    for unit_s in SECONDS_PER_UNIT.values():
         if RATE_RANGE_HZ[0] <= 1 / (period * unit_s) <= RATE_RANGE_HZ[1]:
             return unit_s
     raise InputError(

@@ -10,6 +10,13 @@ _MV_PER_UNIT = {"nv": 1e-6, "uv": 1e-3, "mv": 1.0, "v": 1e3}
 _SPELLINGS = {"micro": "u", "µ": "u", "μ": "u", "\ufffd": "u", "milli": "m", "nano": "n", "volts": "v", "volt": "v"}
 _STANDARD_LEADS = ("I", "II", "III", "aVR", "aVL", "aVF", "V1", "V2", "V3", "V4", "V5", "V6", "MLII", "MLIII")
 _LEADS = {name.lower(): name for name in _STANDARD_LEADS} | {"lead1": "I", "lead2": "II", "lead3": "III"}
+SECONDS_PER_UNIT = {
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "µs", "μs", "micros", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nanos", "nanoseconds"), 1e-9),
+}
+TIME_WORDS = {"t", "time", "times", "timestamp", "datetime", "elapsed", "zeit", "tiempo", "temps", *SECONDS_PER_UNIT}
 _ECG_WORDS = {"ecg", "ekg"}
 _SIGNAL_WORDS = {"voltage", "signal", "value", "amplitude"}
 
@@ -19,6 +26,7 @@ def words_of(label: str) -> list[str]:
     label = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", label).lower()
     for spelling, short in _SPELLINGS.items():
         label = re.sub(f"{spelling}(?=v|\\b)", short, label)
+    label = re.sub(r"\b([umn]) v\b", r"\1v", label)
     return re.findall(r"[^\W\d_]+\d*|\d+", label)
 
 
@@ -38,7 +46,7 @@ def lead_named(label: str) -> str | None:
 def choose_lead(labels: Sequence[str], wanted: str | None) -> int:
     """The index of the wanted lead, given by name or by its number from 1; by default Lead I."""
     leads = [lead_named(label) for label in labels]
-    choices = ", ".join(label or f"column {number}" for number, label in enumerate(labels, 1))
+    choices = ", ".join(label or f"column {number}" for number, label in enumerate(labels[:20], 1))
     if wanted is not None:
         for index, label in enumerate(labels):
             if wanted.casefold() == label.casefold() or (leads[index] and leads[index] == lead_named(wanted)):

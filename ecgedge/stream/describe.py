@@ -21,6 +21,8 @@ def log_interval(interval: np.ndarray | int) -> np.ndarray:
 
 RESTING = int(log_interval(100 * SUBSAMPLES))  # 77 bpm
 _WAIT = int(log_interval(NEXT_BEAT_WAIT * SUBSAMPLES))
+_GROUP, _GROUPS = 16, 10
+CHANNELS = ("beat", "template", "long_template")
 _QRS = slice(BEFORE - 12, BEFORE + 20)
 
 FEATURES = (
@@ -38,6 +40,7 @@ FEATURES = (
     "steady_share",
     "history",
     "template_mismatch",
+    "long_template_mismatch",
     "usual_mismatch",
     "previous_mismatch",
     "next_mismatch",
@@ -47,7 +50,7 @@ FEATURES = (
 
 class Described(NamedTuple):
     beats: Beats
-    segments: np.ndarray  # the waveform and the template, upright
+    segments: np.ndarray  # the CHANNELS, upright
     features: np.ndarray
     # The window model uses these too.
     log: np.ndarray
@@ -62,7 +65,7 @@ class Describer:
         self._recent = History(8, 2)
         self._long_term = History(48, 4)
         self._usual = History(16, 5)
-        self._template = History(16, BEFORE + AFTER + 1)
+        self._templates = _Templates()
         self._previous = History(1, _QRS.stop - _QRS.start)
 
     def describe(self, view: View, waiting: Beats, final: int) -> Described:
@@ -87,7 +90,7 @@ class Describer:
         next_log = np.where(arrived, next_log, np.where(interrupted, recent, np.maximum(recent, _WAIT)))
 
         # Early beats hardly count towards the template, so it stays a normal beat in bigeminy.
-        template = self._average(beats.waveform, np.where(filled > recent - 8, 8, 1))
+        template, long_template = self._templates.average(beats.waveform, np.where(filled > recent - 8, 8, 1))
         qrs = beats.waveform[:, _QRS].astype(np.int32)
         mismatch = _distance(qrs, template[:, _QRS])
         changes, steadies, pairs, mismatches, seen = self._usual.sums(
@@ -108,23 +111,44 @@ class Describer:
             64 * steadies // pairs,
             4 * seen,
             mismatch,
+            _distance(qrs, long_template[:, _QRS]),
             mismatches // np.maximum(seen, 1),
             _distance(qrs, self._previous.extend(qrs)[:-1]) * known,
             _distance(qrs, waiting.waveform[successor, _QRS]) * arrived,
             32 * known,
         )
-        segments = np.empty((final, 1, BEFORE + AFTER, 2), np.int8)
+        segments = np.empty((final, 1, BEFORE + AFTER, len(CHANNELS)), np.int8)
         upright = beats.polarity.astype(np.int8)[:, None]
-        segments[:, 0, :, 0], segments[:, 0, :, 1] = beats.waveform * upright, template * upright
+        for channel, waveform in enumerate((beats.waveform, template, long_template)):
+            segments[:, 0, :, channel] = waveform * upright
         features = np.minimum(np.maximum(features, -127), 127).astype(np.int8, order="C")[:, None, None]
         return Described(beats, segments, features, log, earlier, recent, mismatch)
 
-    def _average(self, waveforms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+
+class _Templates:
+    """The wearer's usual beat, over the last group of beats and over several.
+
+    The short one follows a change of posture. The long one outlasts a ventricular run; it forgets a
+    whole group at a time, so that firmware need keep only each group's sum.
+    """
+
+    def __init__(self) -> None:
+        self._depth = _GROUP * _GROUPS
+        self._history = History(self._depth, BEFORE + AFTER + 1)
+        self._count = 0
+
+    def average(self, waveforms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """`[short or long, beat, sample]`"""
         rows = np.ones((len(weights), waveforms.shape[1] + 1), np.int32)
         rows[:, :-1] = waveforms
+        totals = self._history.extend(rows * weights.astype(np.int32)[:, None]).cumsum(axis=0, dtype=np.int32)
+        beats = np.arange(len(rows))
+        last = beats + (self._depth - 1)
+        spans = np.array((last - _GROUP, last - (self._depth - _GROUP) - (self._count + beats) % _GROUP))
+        self._count += len(rows)
         # The beat itself counts once, which gives the first beat a template.
-        totals = (self._template.sums(rows * weights.astype(np.int32)[:, None]) + rows).astype(np.float32)
-        return (totals[:, :-1] / totals[:, -1:]).astype(np.int8)
+        sums = (totals[last] + rows - totals[spans]).astype(np.float32)
+        return (sums[..., :-1] / sums[..., -1:]).astype(np.int8)
 
 
 def _columns(*columns: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ from ecgedge.stream.beats import BeatFinder
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.frontend import View
 from ecgedge.stream.gaps import MARGIN
-from ecgedge.stream.pooling import BeatStatistics
 from ecgedge.stream.segment import PAUSE, SUBSAMPLES
+from ecgedge.stream.statistics import BeatStatistics
 from ecgedge.stream.verdict import Verdict
 from ecgedge.stream.windows import Windows
 

@@ -80,8 +80,8 @@ class Stream:
 def _as_samples(values: ArrayLike) -> np.ndarray:
     try:
         samples = np.asanyarray(values)
-        if samples.dtype.kind not in "fiuO":
-            raise TypeError(f"got {samples.dtype}")
+        if values is None or samples.dtype.kind not in "fiuO":
+            raise TypeError(f"got {type(values).__name__} of {samples.dtype}")
         if samples.dtype not in (np.float32, np.float64):
             samples = samples.astype(np.float64)
     except (TypeError, ValueError) as error:

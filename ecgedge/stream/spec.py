@@ -3,7 +3,18 @@
 from typing import Any
 
 from ecgedge.runtime.graph import LOGIT_SCALE
-from ecgedge.stream import candidates, condition, describe, frontend, gaps, pooling, scaling, segment, verdict, windows
+from ecgedge.stream import (
+    candidates,
+    condition,
+    describe,
+    frontend,
+    gaps,
+    scaling,
+    segment,
+    statistics,
+    verdict,
+    windows,
+)
 
 
 def pipeline_spec() -> dict[str, Any]:
@@ -39,6 +50,7 @@ def pipeline_spec() -> dict[str, Any]:
             "subsamples": segment.SUBSAMPLES,
             "before": segment.BEFORE,
             "after": segment.AFTER,
+            "channels": describe.CHANNELS,
             "features": describe.FEATURES,
         },
         "windows": {
@@ -48,7 +60,8 @@ def pipeline_spec() -> dict[str, Any]:
             "shortest_s": windows.SHORTEST_S,
             "whole_s": windows.WHOLE_S,
             "shortest_af_s": verdict.SHORTEST_AF_S,
-            "beat_statistics": pooling.BEAT_STATISTICS,
+            "beat_statistics": statistics.STATISTICS,
+            "mean_beat": statistics.MEAN_BEAT,
         },
         "decision": {"rule": "the largest logit; the first label wins a tie", "logit_scale": LOGIT_SCALE},
     }

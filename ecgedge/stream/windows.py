@@ -5,16 +5,16 @@ import numpy as np
 from ecgedge.events import Window
 from ecgedge.runtime.backends import Models
 from ecgedge.runtime.graph import softmax
-from ecgedge.stream import pooling
+from ecgedge.stream.columns import column_rows, pool_columns, trunk_input, usable_seconds
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.frontend import View
 from ecgedge.stream.segment import SUBSAMPLES
+from ecgedge.stream.statistics import NO_ROWS, pool_beats
 
 WINDOW_S, HOP_S, FIRST_S, SHORTEST_S = 30, 5, 10, 8
 WHOLE_S = 64  # a recording up to this long gets its verdict from one pool over all of it
 LONGEST_FIELD_S = 5  # of a trunk column; the shortest window must still hold several
 UNREADABLE = "unreadable"
-_FEWEST_INTERVALS = 2
 
 
 class Windows:
@@ -27,7 +27,7 @@ class Windows:
         self._seconds = 0
         # The last WHOLE_S seconds: a column each and then whether it is usable; the beats and their seconds.
         self._columns = np.empty((0, trunk.outputs()[0].channels + 1), np.uint8)
-        self._beat_rows = [np.empty((0, pooling.ROW_WIDTH), np.int32)]
+        self._beat_rows = [NO_ROWS]
         self._beat_seconds = [np.empty(0, np.int64)]
 
     def add_beats(self, positions: np.ndarray, rows: np.ndarray) -> None:
@@ -54,11 +54,9 @@ class Windows:
         return self._judge(np.array([0]), np.array([self._seconds]), duration_s)[0]
 
     def _extend(self, view: View, seconds: int) -> None:
-        new, *self._state = self._models.trunk(pooling.trunk_input(view, self._seconds, seconds), *self._state)
-        usable = pooling.usable_seconds(view, self._seconds, seconds, self._warmup_s)
-        columns = np.ones((len(usable), self._columns.shape[1]), np.uint8)
-        columns[:, :-1] = pooling.unsigned(new)
-        self._columns = np.concatenate((self._columns[-WHOLE_S:], columns * usable[:, None]))
+        new, *self._state = self._models.trunk(trunk_input(view, self._seconds, seconds), *self._state)
+        usable = usable_seconds(view, self._seconds, seconds, self._warmup_s)
+        self._columns = np.concatenate((self._columns[-WHOLE_S:], column_rows(new, usable)))
         self._seconds = seconds
 
         beat_seconds = np.concatenate(self._beat_seconds)
@@ -67,26 +65,20 @@ class Windows:
 
     def _judge(self, starts: np.ndarray, stops: np.ndarray, duration_s: float) -> list[Window]:
         first = self._seconds - len(self._columns)
-        total, peak = pooling.pool(self._columns, starts - first, stops - first)
-        usable_s = total[:, -1]
+        pooled, usable_s = pool_columns(self._columns, starts - first, stops - first)
         seconds = self._beat_seconds[0]
-        usable = self._columns[:, -1].take(seconds - first, mode="clip")
-        beat_total, beat_peak = pooling.pool(
-            self._beat_rows[0] * usable[:, None], seconds.searchsorted(starts), seconds.searchsorted(stops)
+        rows = self._beat_rows[0] * self._columns[:, -1:].take(seconds - first, axis=0, mode="clip")
+        features, intervals, interval_sum, credible = pool_beats(
+            rows, seconds.searchsorted(starts), seconds.searchsorted(stops), usable_s
         )
-        logits = self._models.head(
-            pooling.pooled_columns(total[:, :-1], peak[:, :-1], usable_s),
-            pooling.pooled_features(beat_total, beat_peak, usable_s),
-        )[0][:, 0, 0]
+        logits = self._models.head(pooled, features)[0][:, 0, 0]
 
-        intervals, interval_sum = pooling.pooled_intervals(beat_total)
-        enough = (usable_s >= SHORTEST_S - self._warmup_s) & (3 * usable_s >= stops - starts)
-        enough &= intervals >= _FEWEST_INTERVALS
+        enough = credible & (usable_s >= SHORTEST_S - self._warmup_s) & (3 * usable_s >= stops - starts)
         declined = np.array([label == UNREADABLE for label in self._labels], float)
         probabilities = np.where(enough[:, None], softmax(logits), declined)
         rates_bpm = 60 * RATE_HZ * SUBSAMPLES * intervals / np.maximum(interval_sum, 1)
         rhythms = [self._labels[index] for index in probabilities.argmax(axis=1).tolist()]
-        rows = zip(
+        fields = zip(
             starts.tolist(),
             np.minimum(stops, duration_s).tolist(),
             rhythms,
@@ -102,5 +94,5 @@ class Windows:
                 dict(zip(self._labels, chances, strict=True)),
                 None if rhythm == UNREADABLE else rate_bpm,
             )
-            for start, end, rhythm, chances, rate_bpm in rows
+            for start, end, rhythm, chances, rate_bpm in fields
         ]

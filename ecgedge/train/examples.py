@@ -8,7 +8,7 @@ import numpy as np
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.train.network import Batch
 
-_STRETCH = (0.9, 1.1)
+_STRETCH = (0.95, 1.05)
 
 
 class Sample(NamedTuple):

@@ -11,7 +11,7 @@ from ecgedge.runtime import budget
 from ecgedge.runtime.backends import LiteRTRunner, Runner
 from ecgedge.runtime.bundle import MODEL_GRAPHS, Measurement
 from ecgedge.runtime.graph import Graph
-from ecgedge.stream import pooling
+from ecgedge.stream.columns import column_rows, pool_columns
 from ecgedge.train.network import Batch, Network
 from ecgedge.train.quantize import to_graphs
 from ecgedge.train.task import Task
@@ -42,8 +42,8 @@ def int8_score(quantized: Network, task: Task) -> float:
 def _pooled(columns: np.ndarray, owners: np.ndarray, batch: Batch) -> np.ndarray:
     usable = owners >= 0
     bounds = owners[usable].searchsorted(np.arange(len(batch.features) + 1))
-    total, peak = pooling.pool(pooling.unsigned(columns)[usable], bounds[:-1], bounds[1:])
-    return pooling.pooled_columns(total, peak, np.diff(bounds))
+    rows = column_rows(columns, usable)[usable]
+    return pool_columns(rows, bounds[:-1], bounds[1:])[0]
 
 
 def measure(stage: str, score: float, graphs: Mapping[str, Graph]) -> Measurement:

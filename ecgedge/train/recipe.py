@@ -10,7 +10,7 @@ from msgspec import Meta
 from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS
 from ecgedge.errors import InputError
 from ecgedge.runtime.graph import receptive_field
-from ecgedge.stream import candidates, describe, pooling, segment
+from ecgedge.stream import candidates, describe, segment, statistics
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.windows import LONGEST_FIELD_S
 
@@ -31,8 +31,8 @@ class Shape(NamedTuple):
 
 SHAPES = {
     "detector": Shape(candidates.BEFORE + candidates.AFTER, 1, 0, ("noise", "beat")),
-    "classifier": Shape(segment.BEFORE + segment.AFTER, 2, len(describe.FEATURES), BEAT_LABELS),
-    "window": Shape(RATE_HZ, 1, pooling.FEATURE_COUNT, RHYTHM_LABELS, pooled=True),
+    "classifier": Shape(segment.BEFORE + segment.AFTER, len(describe.CHANNELS), len(describe.FEATURES), BEAT_LABELS),
+    "window": Shape(RATE_HZ, 1, statistics.FEATURE_COUNT, RHYTHM_LABELS, pooled=True),
 }
 
 

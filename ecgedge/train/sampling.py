@@ -8,12 +8,13 @@ import numpy as np
 from ecgedge.data import augment
 from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS, Record, nearest, within
 from ecgedge.runtime.backends import Runner
-from ecgedge.stream import pooling
 from ecgedge.stream.beats import BeatFinder
 from ecgedge.stream.candidates import candidate_segments, find_candidates
+from ecgedge.stream.columns import trunk_input, usable_seconds
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.describe import FEATURES
 from ecgedge.stream.frontend import View, view_of
+from ecgedge.stream.statistics import NO_ROWS, BeatStatistics, pool_beats
 from ecgedge.stream.windows import SHORTEST_S, WHOLE_S, WINDOW_S
 from ecgedge.train.examples import Sample
 
@@ -55,6 +56,8 @@ class Sampler:
         return self.rng.random() < chance
 
     def _as_from_a_device(self, record: Record, strongest_noise: float) -> Record:
+        if self._sometimes(0.1):
+            record = augment.vary_contact(record, self.rng)
         if self._sometimes(0.6):
             record = self.noise.add(record, strongest_noise, self.rng)
         return augment.filter_like_a_device(record, self.rng) if self._sometimes(0.5) else record
@@ -126,15 +129,15 @@ class ClassifierSampler(Sampler):
             # Only beats far from any boundary are thinned, so the classes keep their odds where it matters.
             features = described.features[:, 0, 0].T
             on_time = np.minimum(*(features[_COLUMN[f"interval_vs_{name}"]] for name in ("recent", "steady"))) > -14
-            easy = (labels == "N") & on_time & (features[_COLUMN["template_mismatch"]] < 20)
+            easy = (labels == "N") & on_time & (features[_COLUMN["long_template_mismatch"]] < 20)
             kept &= ~easy | (self.rng.random(len(kept)) < _EASY_SHARE)
         return Sample(described.segments[kept], described.features[kept], allowed[kept]) if kept.any() else None
 
 
 class WindowSampler(Sampler):
-    noise_share = 0.02
+    noise_share = 0.06
     warmup_s = 0
-    _HOLTER_WINDOWS = 12
+    _HOLTER_WINDOWS = 20
 
     def pieces(self, record: Record) -> Iterator[Record]:
         if record.rhythms:
@@ -146,6 +149,8 @@ class WindowSampler(Sampler):
     def vary(self, record: Record) -> Record:
         rng = self.rng
         record = augment.turn_axis(record, rng.uniform(-0.4, 1.0) if len(record.leads_mv) > 1 else 0)
+        if record.beat_times_s is not None and record.duration_s < WINDOW_S / 2:
+            record = self._at_another_rate(record)
         # A part of a normal or AF recording is the same; a part of any other may not be.
         if record.rhythms in ({"normal"}, {"af"}) and record.duration_s > 12 and self._sometimes(0.2):
             length_s = rng.uniform(10, record.duration_s)
@@ -153,20 +158,28 @@ class WindowSampler(Sampler):
             record = record.cut(start_s, start_s + length_s)
         return self._as_from_a_device(augment.stretch(record, rng.uniform(0.97, 1.03)), 0.1)
 
+    def _at_another_rate(self, record: Record) -> Record:
+        """The corpora have few very fast or slow regular rhythms, so alone they teach that fast is AF."""
+        rng, length_s = self.rng, self.rng.uniform(10, WINDOW_S)
+        if record.rhythms == {"af"} and self._sometimes(0.5):
+            return augment.at_rate(record, rng.uniform(60, 160), length_s)
+        if record.rhythms == {"normal"} and self._sometimes(0.15):
+            rate_bpm = rng.uniform(110, 230) if self._sometimes(0.8) else rng.uniform(28, 44)
+            return replace(augment.at_rate(record, rate_bpm, length_s), rhythms=frozenset({"other"}))
+        return record
+
     def sample(self, record: Record, thin: bool) -> Sample | None:
         view = _view(record)
         seconds = view.end // RATE_HZ
-        usable = pooling.usable_seconds(view, 0, seconds, self.warmup_s)
-        rows = np.empty((0, pooling.ROW_WIDTH), np.int32)
+        usable = usable_seconds(view, 0, seconds, self.warmup_s)
+        rows = NO_ROWS
         if described := BeatFinder(self.upstream["detector"]).advance(view):
             logits = self.upstream["classifier"](described.segments, described.features)[0][:, 0, 0]
             counted = np.append(usable, False)[described.beats.position // RATE_HZ]
-            rows = pooling.BeatStatistics().rows(described, logits)[counted]
-        features = pooling.pooled_features(
-            *pooling.pool(rows, np.array([0]), np.array([len(rows)])), usable.sum(keepdims=True)
-        )
+            rows = BeatStatistics().rows(described, logits)[counted]
+        features = pool_beats(rows, np.array([0]), np.array([len(rows)]), usable.sum(keepdims=True)).features
         allowed = np.array([[label in record.rhythms for label in RHYTHM_LABELS]])
-        return Sample(pooling.trunk_input(view, 0, seconds), features, allowed, usable) if usable.any() else None
+        return Sample(trunk_input(view, 0, seconds), features, allowed, usable) if usable.any() else None
 
 
 def _holter_rhythms(piece: Record) -> frozenset[str]:

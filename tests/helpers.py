@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import numpy as np
+
+import ecgedge
+from ecgedge.data.synthetic import synthetic_ecg
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = ROOT / "examples" / "synthetic_apple_watch.csv"
+
+
+def ecg(duration_s=30, rate_hz=512, **options):
+    """A synthetic signal in millivolts, and its true beat times."""
+    record = synthetic_ecg(duration_s, rate_hz, **options)
+    return record.leads_mv[0].astype(float), record.beat_times_s
+
+
+def same_beats(found_s, true_s, within_s=0.02):
+    return len(found_s) == len(true_s) and np.abs(found_s - true_s).max() <= within_s
+
+
+def outside(times_s, start_s, end_s):
+    return times_s[(times_s < start_s) | (times_s > end_s)]
+
+
+def streamed(signal_mv, rate_hz, sizes, **options):
+    """The events of a stream fed in chunks of these sizes, over and over."""
+    stream, events, at, turn = ecgedge.Stream(rate_hz, **options), [], 0, 0
+    while at < len(signal_mv):
+        size = sizes[turn % len(sizes)]
+        events += stream.push(signal_mv[at : at + size])
+        at, turn = at + size, turn + 1
+    return events + stream.finish()
