@@ -30,7 +30,7 @@ def test_the_report(cli):
     outcome = cli("stream", EXAMPLE)
     assert (outcome.status, outcome.err) == (0, "")
     for words in (
-        "Other rhythm",
+        "Other rhythm, with ectopic beats",
         "synthetic",
         "73 bpm",
         "1 ventricular (V) at 0:09",
@@ -164,7 +164,8 @@ def test_a_long_file_takes_no_more_memory_than_an_hour(tmp_path, suffix):
         else:
             path.write_text("".join(f"{value}\n" for value in hour_uv) * hours)
         # Started from a small process: a child's peak begins at the size of its parent.
-        measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1)[2])"
+        measure = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); "
+        measure += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
         command = [sys.executable, "-c", measure, *COMMAND, path, "--rate", "128", "--unit", "uV"]
         return int(subprocess.check_output(command).split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
 

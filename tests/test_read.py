@@ -67,7 +67,9 @@ def test_an_export_gives_its_recordings_in_order_zipped_or_not(cli, tmp_path):
     names = ["ecg_2026-03-01.csv", "ecg_2026-03-01_2.csv", "ecg_2026-03-01_10.csv", "renamed.csv"]
     path = apple_zip(tmp_path, names[::-1])
     zipfile.ZipFile(path).extractall(tmp_path / "unzipped")
-    for each in (path, tmp_path / "unzipped"):
+    (tmp_path / "downloads").mkdir()
+    path = path.rename(tmp_path / "downloads" / path.name)
+    for each in (path, path.parent, tmp_path / "unzipped"):
         assert [recording.device_verdict for recording in ecgedge.read(each)] == names
     for choice in ("2", "ecg_2026-03-01_10"):
         starts = [

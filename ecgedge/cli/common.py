@@ -1,10 +1,12 @@
 """Options and output that the commands share."""
 
+import gc
 import json
 import os
 import sys
 import unicodedata
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -55,6 +57,17 @@ def progress() -> "Progress":
     return Progress(
         console=console(stderr=True), transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()
     )
+
+
+@contextmanager
+def heavy_imports() -> Iterator[None]:
+    """Modules are never garbage, yet collecting among them takes a quarter of a short run."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def quiet_litert() -> None:

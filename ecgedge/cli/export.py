@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ecgedge.cli.common import AsJson, BundleArgument, console, print_json, printable, quiet_litert
+from ecgedge.cli.common import AsJson, BundleArgument, console, heavy_imports, print_json, printable, quiet_litert
 
 
 def export(
@@ -20,7 +20,8 @@ def export(
 
     Example: ecgedge export --format tflite --out models
     """
-    from ecgedge.export import writer
+    with heavy_imports():
+        from ecgedge.export import writer
 
     quiet_litert()
     models = writer.export(bundle, file_format.lower(), out)["models"]
@@ -32,5 +33,9 @@ def export(
         return
     text = console()
     for file, size, macs, steps in ([model[key] for key in keys] for model in models.values()):
-        text.print(f"{file:18} {size:>7,} bytes {macs:>8,} MACs a call   off the trained model by at most {steps}/255")
-    text.print(f"Wrote them to {printable(str(out))}, with manifest.json and vectors.json.", soft_wrap=True)
+        text.print(
+            f"{file:18} {size:>7,} bytes {macs:>8,} MACs a call   largest difference from the trained model, in int8 steps: {steps}"
+        )
+    text.print(
+        f"Wrote them to {printable(str(out))}, with manifest.json, vectors.json and pipeline.md.", soft_wrap=True
+    )

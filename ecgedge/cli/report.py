@@ -22,6 +22,7 @@ _RHYTHMS = {
 }
 _ECTOPICS = {"S": "supraventricular (S)", "V": "ventricular (V)"}
 _SPANS = {"af": "AF episodes", "pause": "Pauses", "gap": "Gaps"}
+_SLOW_BPM, _FAST_BPM = 50, 100
 _EXAMPLES = 4
 _ROWS = 12
 
@@ -108,7 +109,7 @@ class Report(Display):
         recording, readable = self._recording, summary.heart_rate_bpm is not None
         rhythm = rhythm_text(summary.rhythm)
         if summary.rhythm == "other":
-            rhythm = Text.assemble(rhythm, ": neither plainly normal nor AF")
+            rhythm = Text.assemble(rhythm, f", {self._what_stands_out(summary)}")
         elif not readable:
             rhythm = Text.assemble(
                 rhythm, ": too noisy, or too little signal" if self._rhythms else ": under 8 seconds"
@@ -135,6 +136,18 @@ class Report(Display):
         if recording.lead not in ("I", None):
             facts.append(("Lead", f"{recording.lead}, not Lead I, which the models are made for"))
         return facts
+
+    def _what_stands_out(self, summary: Summary) -> str:
+        """What was measured beside the verdict. The model may have seen something else."""
+        rate_bpm, ectopics = summary.heart_rate_bpm or 0, sum(self._counts[key] for key in _ECTOPICS)
+        seen = {
+            "a fast rate": rate_bpm > _FAST_BPM,
+            "a slow rate": rate_bpm < _SLOW_BPM,
+            "an ectopic beat" if ectopics == 1 else "ectopic beats": ectopics,
+            "a pause" if self._counts["pause"] == 1 else "pauses": self._counts["pause"],
+        }
+        found = " and ".join(words for words in seen if seen[words])
+        return f"with {found}" if found else "neither plainly normal nor AF"
 
     def _timeline(self) -> Table:
         """Every window of a short recording; equal periods of a long one."""

@@ -5,7 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
-from ecgedge.cli.common import AsJson, Backend
+from ecgedge.cli.common import AsJson, Backend, heavy_imports
 from ecgedge.errors import InputError
 
 
@@ -31,8 +31,9 @@ def stream(
 
     Example: ecgedge stream export.zip
     """
-    from ecgedge.cli import inputs
-    from ecgedge.io.reading import scan
+    with heavy_imports():
+        from ecgedge.cli import inputs
+        from ecgedge.io.reading import scan
 
     # Before the slow import of the stream, so that a mistake is named at once.
     live = inputs.is_live(file)
@@ -41,6 +42,7 @@ def stream(
     if all(isinstance(each, InputError) for each in recordings.values()):
         raise cast(InputError, next(iter(recordings.values())))
 
-    from ecgedge.cli.session import Session
+    with heavy_imports():
+        from ecgedge.cli.session import Session
 
     raise typer.Exit(Session(model, backend, as_json, live, realtime).run(recordings))

@@ -61,7 +61,7 @@ def at_rate(record: Record, heart_rate_bpm: float, duration_s: float) -> Record:
     # From the foot of one QRS to that of another, tilted so that the ends meet.
     loop = record.cut(beats_s[0] - 0.1, beats_s[-1] - 0.1)
     assert loop.beat_times_s is not None
-    lead_mv = loop.leads_mv[0] - np.linspace(*loop.leads_mv[0, [0, -1]], loop.leads_mv.shape[1])
+    lead_mv = loop.leads_mv[0] - np.linspace(loop.leads_mv[0, 0], loop.leads_mv[0, -1], loop.leads_mv.shape[1])
     factor = 60 / heart_rate_bpm / np.diff(beats_s).mean()
     turns = np.arange(int(duration_s / factor / loop.duration_s) + 2)
     looped_s = (turns[:, None] * loop.duration_s + loop.beat_times_s).ravel()

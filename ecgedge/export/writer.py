@@ -22,7 +22,7 @@ from ecgedge.stream.spec import lookup_tables
 
 WRITERS = {"tflite": to_tflite, "onnx": to_onnx}
 _RUNNERS = dict(BACKENDS.values())
-_MANIFEST, _VECTORS = "manifest.json", "vectors.json"
+_MANIFEST, _VECTORS, _GUIDE = "manifest.json", "vectors.json", "pipeline.md"
 
 
 def write_model(bundle: Bundle, name: str, file_format: str, folder: Path) -> dict[str, Any]:
@@ -58,6 +58,7 @@ def export(model: str | Path | None, file_format: str, out: str | Path) -> dict[
             "file_format": file_format,
             "layout": "[batch, 1, length, channels]; real = scale * (int8 - zero_point)",
             "models": models,
+            "guide": _GUIDE,
             "pipeline": bundle.manifest.pipeline,
             "tables": lookup_tables(),
             "credits": sorted({credit for entry in bundle.manifest.models.values() for credit in entry.credits}),
@@ -67,6 +68,7 @@ def export(model: str | Path | None, file_format: str, out: str | Path) -> dict[
         vectors = {"models": {name: _calls(graphs[name], inputs[name]) for name in GRAPHS}, "stream": stages}
         (folder / _MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
         (folder / _VECTORS).write_bytes(msgspec.json.encode(vectors) + b"\n")
+        (folder / _GUIDE).write_bytes(Path(__file__).with_name(_GUIDE).read_bytes())
     return manifest
 
 
@@ -76,7 +78,7 @@ def _earlier_export(out: Path, file_format: str) -> frozenset[str]:
         earlier = msgspec.json.decode((out / _MANIFEST).read_bytes(), type=dict)
     except (OSError, msgspec.DecodeError):
         return frozenset()
-    names = {_MANIFEST, _VECTORS, *(f"{name}.{file_format}" for name in GRAPHS)}
+    names = {_MANIFEST, _VECTORS, _GUIDE, *(f"{name}.{file_format}" for name in GRAPHS)}
     return frozenset(names if "export_format" in earlier else ())
 
 

@@ -13,27 +13,27 @@ from ecgedge.limits import ARCHIVE_RECORDINGS
 # Folder names may be translated, but Apple's, Fitbit's and Withings' file names are not.
 _EXPORTED = re.compile(r"(^|/)(electrocardiograms/[^/]+|ecg_\d[^/]*|afib_ecg_reading[^/]*|signal)\.csv$", re.IGNORECASE)
 _HEALTH_EXPORT = re.compile(r"(^|/)export_cda\.xml$|(^|/)export\.xml$|^apple_health_export/")
-_LOOSE = re.compile(r"\.(csv|tsv|txt|json|atc|edf|bdf|hea|npy)$", re.IGNORECASE)
+_LOOSE = re.compile(r"\.(csv|tsv|txt|json|atc|edf|bdf|hea|npy|zip)$", re.IGNORECASE)
 
 
-def is_zip(source: Source) -> bool:
-    return source.head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-
-
-def in_folder(folder: Path) -> list[Source]:
+def in_folder(folder: Path) -> list[Path]:
     names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    return [Source.of(folder / name) for name in _recordings(names)]
+    return [folder / name for name in _recordings(names)]
 
 
-def in_zip(source: Source) -> list[Source]:
+def unpacked(path: Path) -> list[Source]:
+    """The file itself, or its recordings if it is a zip archive."""
+    with path.open("rb") as file:
+        if file.read(4) not in (b"PK\x03\x04", b"PK\x05\x06"):
+            return [Source.of(path)]
     try:
-        archive = zipfile.ZipFile(str(source.path))  # stays open for as long as its recordings are held
+        archive = zipfile.ZipFile(path)  # stays open for as long as its recordings are held
     except zipfile.BadZipFile as error:
-        raise InputError("it is a zip archive that is cut off or damaged. Export or copy it again") from error
+        raise InputError(f"the archive {path.name} is cut off or damaged. Export or copy it again") from error
     if "[Content_Types].xml" in archive.namelist():
         raise InputError("it is an Office document. Save the sheet as CSV")
     return [
-        Source(f"{source.name}/{name}", archive.getinfo(name).file_size, partial(archive.open, name))
+        Source(f"{path}/{name}", archive.getinfo(name).file_size, partial(archive.open, name))
         for name in _recordings(archive.namelist())
     ]
 

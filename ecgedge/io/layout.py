@@ -76,7 +76,7 @@ def _separator(lines: list[str]) -> str:
     for separator in "\t;|":
         if 2 * sum(separator in line.strip() for line in lines) > len(lines):
             return separator
-    spaced = sum(bool(re.search(r"\d +[-+.\d]", line)) and ":" not in line for line in lines)
+    spaced = sum(bool(re.search(r'\d"? +"?[-+.\d]', line)) and ":" not in line for line in lines)
     return SPACES if 2 * spaced > len(lines) else ","
 
 
@@ -128,6 +128,7 @@ def _names(headers: list[list[str]], width: int) -> list[str]:
     units = re.compile(r"[(\[]?([munµμ]?[vs]|sec|seconds|hh:mm:ss\S*|-|)[)\]]?", re.IGNORECASE)
     if len(headers) == 2 and len(headers[0]) == len(names) and all(units.fullmatch(name) for name in names):
         names = [f"{name} {unit}".strip(" -") for name, unit in zip(*headers, strict=True)]
-    if len(names) == 1 < width:  # a title
+    # A title, or a line about the wearer, which must not turn up in a list of leads.
+    if len(names) == 1 < width or re.search("name|birth|patient", names[0] if len(names) == 2 else "", re.IGNORECASE):
         names = []
     return names + [""] * (width - len(names))

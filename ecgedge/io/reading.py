@@ -93,10 +93,8 @@ def given_mv_per_value(unit: str | None, gain: float | None) -> float | None:
 
 
 def _sources(path: Path) -> list[Source]:
-    if path.is_dir():
-        return archives.in_folder(path)
-    source = Source.of(physionet.header_of(path) or path)
-    return archives.in_zip(source) if archives.is_zip(source) else [source]
+    files = archives.in_folder(path) if path.is_dir() else [physionet.header_of(path) or path]
+    return [source for file in files for source in archives.unpacked(file)]
 
 
 def _stored(source: Source, lead: str | None) -> list[Stored]:

@@ -5,7 +5,7 @@ from ecgedge.io.source import Source
 
 _HOW_TO_EXPORT = (
     "Export the samples instead. Apple Health: your picture > Export All Health Data, then pass export.zip. "
-    "Samsung Health: Settings > Download personal data. Withings: Settings > Export all health data. "
+    "Samsung: Download personal data, in the app's settings. Withings: export your data, then pass signal.csv. "
     "Fitbit: Google Takeout. Kardia: the recording's ATC file"
 )
 _IMAGE = f"it is a picture, which has no samples. {_HOW_TO_EXPORT}"

@@ -13,6 +13,7 @@ BEFORE, AFTER = 44, 52
 SUBSAMPLES = 16
 PAUSE = 3 * RATE_HZ
 LONGEST_INTERVAL = 15 * RATE_HZ  # a longer silence cannot be told from a lead that is off
+_SUSPECT_INTERVAL = 288  # slower than 27 bpm
 _SEARCH = 8
 _POLARITY_BEATS = 32
 
@@ -78,16 +79,16 @@ class Segmenter:
         self._last_peak = peaks[-1]
         starts, ends = _samples(previous), _samples(peaks)
         known = (ends - starts <= LONGEST_INTERVAL) & ~view.gaps.overlap(starts, ends)
-        for index in (known & (ends - starts >= 2 * RATE_HZ + RATE_HZ // 4)).nonzero()[0]:
+        for index in (known & (ends - starts >= _SUSPECT_INTERVAL)).nonzero()[0]:
             known[index] = _is_quiet(view, starts[index], ends[index])
         return (peaks - previous) * known
 
 
 def _is_quiet(view: View, start: int, end: int) -> bool:
-    """Whether a long interval is real. If noise as large as a beat fills it, it may hide beats."""
-    between_uv = view.qrs_uv[start + RATE_HZ // 2 - view.origin : end - RATE_HZ // 4 - view.origin]
+    """Whether a long interval is real. Noise or a swing of the baseline as large as a beat may hide beats."""
+    between = slice(start + RATE_HZ // 2 - view.origin, end - RATE_HZ // 4 - view.origin)
     beat_uv = min(np.abs(view.cut(view.qrs_uv, np.array([start, end]), _SEARCH, _SEARCH)).max(axis=1))
-    return bool(2 * np.abs(between_uv).max() < beat_uv)
+    return bool(2 * np.abs(view.qrs_uv[between]).max() < beat_uv and np.abs(view.ecg_uv[between]).max() < beat_uv)
 
 
 def _samples(peaks: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The pipeline's constants as plain data, for manifests. docs/pipeline.md gives the arithmetic."""
+"""The pipeline's constants as plain data, for manifests. export/pipeline.md gives the arithmetic."""
 
 from typing import Any
 
