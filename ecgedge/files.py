@@ -31,21 +31,17 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         raise InputError(f"{path} is missing or is not a file of plain arrays: {error}") from error
 
 
-def require_unused(folder: Path, replaceable: frozenset[str] = frozenset()) -> None:
-    """Refuse a folder that holds anything but the `replaceable` names."""
-    if not folder.exists():
-        return
-    if not folder.is_dir():
+def require_unused(folder: Path, pattern: str = "*") -> None:
+    """Refuse a folder that already has a file of this name, or by default any file."""
+    if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a new folder for --out.")
-    others = sorted(entry.name for entry in folder.iterdir() if entry.name not in replaceable)
-    if others:
-        raise InputError(f"{folder} already holds {others[0]}. Name a new or empty folder for --out.")
+    if found := next(folder.glob(pattern), None):
+        raise InputError(f"{folder} already holds {found.name}. Name a new or empty folder for --out.")
 
 
 @contextmanager
-def new_folder(folder: Path, replaceable: frozenset[str] = frozenset()) -> Iterator[Path]:
+def new_folder(folder: Path) -> Iterator[Path]:
     """Yield a scratch folder whose files move to `folder` only if the block succeeds."""
-    require_unused(folder, replaceable)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{folder.name}.", dir=folder.parent) as parent:

@@ -91,8 +91,10 @@ def read_until(descriptor, wanted):
     return seen
 
 
-def test_a_pipe_gives_the_events_of_the_file():
-    done = subprocess.run([*COMMAND, "-", "--rate", "250", "--json"], input=b"ecg\n" + LINES, capture_output=True)
+@pytest.mark.parametrize("decimal", [b".", b","])
+def test_a_pipe_gives_the_events_of_the_file(decimal):
+    text = b"ecg\n" + LINES.replace(b".", decimal)
+    done = subprocess.run([*COMMAND, "-", "--rate", "250", "--json"], input=text, capture_output=True)
     beats_s = [event["t"] for event in map(json.loads, done.stdout.splitlines()) if event["type"] == "beat"]
     assert beats_s == ecgedge.analyze((SIGNAL_UV / 1000).astype(np.float32), 250).beat_times.tolist()
 
@@ -145,7 +147,7 @@ def test_realtime_waits_for_each_sample(cli, monkeypatch):
 
 @pytest.mark.parametrize(
     ("text", "flags", "words"),
-    [(b"1\n", [], b"--rate"), (b"", ["--rate", "250"], b"No samples"), (b"1\n2,3\n", ["--rate", "250"], b"Line 2")],
+    [(b"1\n", [], b"--rate"), (b"", ["--rate", "250"], b"No samples"), (b"1\n2 3\n", ["--rate", "250"], b"Line 2")],
 )
 def test_bad_live_input_is_named(text, flags, words):
     done = subprocess.run([*COMMAND, "-", *flags], input=text, capture_output=True)

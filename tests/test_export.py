@@ -130,9 +130,11 @@ def test_a_graph_that_is_not_the_trained_model_fails(cli, tmp_path, file_format)
 
 
 def test_export_replaces_its_own_files_and_no_others(cli, tmp_path):
+    (tmp_path / "main.c").write_text("mine")
     for _ in range(2):
         outcome = cli("export", "--format", "tflite", "--out", tmp_path, "--json")
         assert (outcome.status, list(outcome.lines[0]["models"])) == (0, list(GRAPHS))
+    assert (tmp_path / "main.c").read_text() == "mine"
     bundle = shutil.copytree(SHIPPED, tmp_path / "bundle")
     outcome = cli("export", "--format", "tflite", "--out", bundle)
     assert (outcome.status, "already holds" in outcome.err) == (2, True)

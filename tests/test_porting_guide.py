@@ -32,9 +32,7 @@ class Port:
 
     def compand(self, values, position):
         second = position // 128
-        peaks = sorted(
-            (np.abs(self.qrs[128 * s : 128 * s + 128]).max() for s in range(max(second - 11, 0), second + 1))
-        )
+        peaks = sorted(np.abs(self.qrs[128 * s : 128 * s + 128]).max() for s in range(max(second - 11, 0), second + 1))
         gain = trunc(256 * 4096 / max(peaks[::-1][3 * len(peaks) // 8], 8))
         index = np.trunc(values * gain / 4096).astype(int).clip(-2048, 2048)
         return np.array(self.manifest["tables"]["compand"]["values"])[index + 2048]
@@ -48,7 +46,7 @@ class Port:
         regions, _ = ndimage.label(smooth > 1.1500001 * ndimage.uniform_filter1d(smooth, 77))
         for (region,) in ndimage.find_objects(regions):
             peaks, found = signal.find_peaks(size[region.start - 1 : region.stop - 1], prominence=0)
-            if len(peaks) and 0 <= (p := region.start - 257 + peaks[found["prominences"].argmax()]) < self.count:
+            if len(peaks) and 8 <= (p := region.start - 257 + peaks[found["prominences"].argmax()]) < self.count:
                 yield p
 
     def beats(self):

@@ -30,7 +30,7 @@ HARMLESS = {
     "inverted": lambda x, t, beats: -x,
     "offset": lambda x, t, beats: x + 300,
     "wander": lambda x, t, beats: x + np.sin(2 * np.pi * 0.3 * t),
-    "hum_50": lambda x, t, beats: x + 0.5 * np.sin(2 * np.pi * 50 * t),
+    "hum_50": lambda x, t, beats: x + 0.5 * np.cos(2 * np.pi * 50 * t),
     "hum_60": lambda x, t, beats: x + 0.5 * np.sin(2 * np.pi * 60.1 * t),
     "tall_t": lambda x, t, beats: x + t_waves(x, t, beats),
     "tiny": lambda x, t, beats: x * 0.05,
@@ -75,6 +75,7 @@ SPOILT = {
     "infinite": (12, 13, lambda x, t: np.where(between(t, 12, 13), np.inf, x)),
     "flat": (12, 17, lambda x, t: np.where(between(t, 12, 17), 0, x)),
     "clipped": (12, 15.5, lambda x, t: np.where(between(t, 12, 15.5), 3, x)),
+    "dropout": (12.1, 12.9, lambda x, t: np.where(between(t, 12.1, 12.9), 0.3, x)),
     "start_up": (0, 1.5, lambda x, t: np.minimum(x + 39 * np.exp(-t / 1.2), 20)),
     "artefact": (12, 12.5, lambda x, t: x + 50 * between(t, 12, 12.5) * np.sin(2 * np.pi * 3 * t)),
 }
@@ -91,6 +92,20 @@ def test_a_spoilt_stretch_is_a_gap_and_beats_recover(clean, kind):
     assert not result.episodes
     assert "af" not in {result.rhythm, *(window.rhythm for window in result.windows)}
     assert result.heart_rate_bpm == pytest.approx(60 / np.diff(beats_s).mean(), abs=4)
+
+
+def test_beats_recover_after_a_long_artefact(clean):
+    signal, rate_hz, times_s, beats_s = clean
+    found_s = ecgedge.analyze(signal + 15 * between(times_s, 8, 16) * np.sin(30 * times_s), rate_hz).beat_times
+    assert same_beats(outside(found_s, 7.7, 19), outside(beats_s, 7.7, 19))
+
+
+def test_a_baseline_without_noise_is_not_a_gap():
+    times_s = np.arange(30 * 250) / 250 % 1.3
+    waves = ((0.2, 0.025, 0.1), (0.36, 0.012, 1), (0.62, 0.05, 0.25))
+    signal = sum(height * np.exp(-0.5 * ((times_s - at) / width) ** 2) for at, width, height in waves)
+    result = ecgedge.analyze(signal.round(3), 250)
+    assert (result.gaps, result.heart_rate_bpm) == ([], pytest.approx(60 / 1.3, abs=0.2))
 
 
 def silenced(noise_mv):

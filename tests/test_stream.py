@@ -28,9 +28,11 @@ def troubled(rate_hz, seed=0):
     span(12, 2.2)[:] = np.nan
     span(21, 1.7)[:] = 0.2
     span(30, 0.6)[:] = 20
+    span(35, 0.5)[:] = 0.4
     span(39, 0.05)[:] = np.nan
     span(44, 4)[:] *= 0.01
     span(55, 5)[:] += rng.normal(0, 0.5, int(5 * rate_hz))
+    span(100, 6)[:] += rng.normal(0, 12, 6 * 1000)[: int(6 * rate_hz)]
     return signal.astype(np.float32)
 
 
@@ -65,21 +67,24 @@ def test_a_beat_is_reported_within_three_seconds(heart_rate_bpm):
 
 
 def test_memory_does_not_grow():
-    signal, stream = troubled(128), ecgedge.Stream(128)
+    chunks = np.array_split(troubled(128), 10)
 
     def held_after(repeats):
-        for _ in range(repeats):
-            for chunk in np.array_split(signal, 10):
-                stream.push(chunk)
+        """What goes when the stream does: numpy's own caches are not the stream's."""
+        stream = ecgedge.Stream(128)
+        for chunk in chunks * repeats:
+            stream.push(chunk)
         gc.collect()
-        return tracemalloc.get_traced_memory()[0]
+        before = tracemalloc.get_traced_memory()[0]
+        del stream
+        gc.collect()
+        return before - tracemalloc.get_traced_memory()[0]
 
     tracemalloc.start()
     try:
-        early, late = held_after(80), held_after(80)  # numpy's own caches fill first
+        assert 0 < held_after(48) < held_after(2) + 10_000
     finally:
         tracemalloc.stop()
-    assert late - early < 15_000
 
 
 def test_beats_are_found_timed_and_labelled():

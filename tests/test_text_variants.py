@@ -159,6 +159,12 @@ def test_samples_on_one_line(read_text):
     np.testing.assert_allclose(signal, SIGNAL_UV / 1000, atol=1e-6)
 
 
+@pytest.mark.parametrize("missing", [3000, len(SIGNAL_UV)])
+def test_a_column_may_begin_with_a_long_gap(read_text, missing):
+    values_mv = np.where(np.arange(len(SIGNAL_UV)) < missing, np.nan, SIGNAL_UV / 1000)
+    np.testing.assert_allclose(read_text(table([], values_mv), rate_hz=250, unit="mV")[1], values_mv, atol=1e-6)
+
+
 def test_empty_cells_are_gaps_and_an_index_is_not_a_clock(read_text):
     text = table(["sample,mV"], range(100), [index % 7 if index % 10 else "" for index in range(1, 101)])
     assert np.isnan(read_text(text, rate_hz=250)[1]).nonzero()[0].tolist() == list(range(9, 100, 10))

@@ -10,7 +10,7 @@ from ecgedge.cli.common import AsJson, BundleArgument, console, heavy_imports, p
 
 def export(
     file_format: Annotated[str, typer.Option("--format", metavar="tflite|onnx", help="The kind of model file.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or one with an earlier export.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
     bundle: BundleArgument = None,
     as_json: AsJson = False,
 ) -> None:
@@ -32,10 +32,9 @@ def export(
         )
         return
     text = console()
+    text.print(f"{'File':18}{'Bytes':>8}{'MACs a call':>13}  Largest difference from the trained model")
     for file, size, macs, steps in ([model[key] for key in keys] for model in models.values()):
-        text.print(
-            f"{file:18} {size:>7,} bytes {macs:>8,} MACs a call   largest difference from the trained model, in int8 steps: {steps}"
-        )
+        text.print(f"{file:18}{size:>8,}{macs:>13,}  {steps} of 255 steps")
     text.print(
         f"Wrote them to {printable(str(out))}, with manifest.json, vectors.json and pipeline.md.", soft_wrap=True
     )

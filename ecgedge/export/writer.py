@@ -13,7 +13,7 @@ from ecgedge.export.onnx import to_onnx
 from ecgedge.export.tflite import to_tflite
 from ecgedge.export.vectors import trace
 from ecgedge.export.verify import TOLERANCE_STEPS, verify
-from ecgedge.files import new_folder, read_arrays
+from ecgedge.files import new_folder, read_arrays, require_unused
 from ecgedge.runtime.backends import BACKENDS
 from ecgedge.runtime.bundle import FORMAT, GRAPHS, MODEL_GRAPHS, Bundle, arrays_name
 from ecgedge.runtime.graph import Graph, Port
@@ -49,7 +49,10 @@ def export(model: str | Path | None, file_format: str, out: str | Path) -> dict[
         raise InputError(f"There is no format {file_format!r}. Choose {' or '.join(WRITERS)}.")
     bundle = Bundle.open(model)
     graphs = bundle.graphs()
-    with new_folder(Path(out), _earlier_export(Path(out), file_format)) as folder:
+    if not _is_export(Path(out)):  # an earlier export may be replaced, but nobody else's files
+        for name in (_MANIFEST, _VECTORS, _GUIDE, *(f"{name}.{file_format}" for name in GRAPHS)):
+            require_unused(Path(out), name)
+    with new_folder(Path(out)) as folder:
         models = {name: write_model(bundle, name, file_format, folder) for name in GRAPHS}
         for name, labels in bundle.labels.items():
             models[MODEL_GRAPHS[name][-1]]["labels"] = labels
@@ -72,14 +75,11 @@ def export(model: str | Path | None, file_format: str, out: str | Path) -> dict[
     return manifest
 
 
-def _earlier_export(out: Path, file_format: str) -> frozenset[str]:
-    """Files that may be replaced: those of an export in the same format, and nobody else's."""
+def _is_export(folder: Path) -> bool:
     try:
-        earlier = msgspec.json.decode((out / _MANIFEST).read_bytes(), type=dict)
+        return "export_format" in msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=dict)
     except (OSError, msgspec.DecodeError):
-        return frozenset()
-    names = {_MANIFEST, _VECTORS, _GUIDE, *(f"{name}.{file_format}" for name in GRAPHS)}
-    return frozenset(names if "export_format" in earlier else ())
+        return False
 
 
 def _describe(port: Port) -> dict[str, Any]:

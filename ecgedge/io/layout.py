@@ -9,7 +9,7 @@ import numpy as np
 from ecgedge.errors import InputError
 from ecgedge.io.source import Source
 
-_NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|[Ii]nf(?:inity)?)")
+_NUMBER = re.compile(r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)", re.IGNORECASE)
 _CLOCK = re.compile(r"[\d/.-]*[T ]?\d+:\d\d[\d:.,]*(?: ?Z| ?[+-][\d:]+)?")
 MISSING = ("", "nan", "NaN", "NAN", "NA", "na", "N/A", "n/a", "#N/A", "null", "NULL", "None", "-")
 SPACES = " "
@@ -27,7 +27,8 @@ class Layout:
 
     def column(self, index: int) -> list[str]:
         """The filled cells in the first rows."""
-        return [row[index] for row in self.rows if index < len(row) and row[index] not in MISSING]
+        cells = (row[index] for row in self.rows if index < len(row))
+        return [cell for cell in cells if cell not in MISSING or _NUMBER.fullmatch(cell)]
 
     def numbers(self, index: int) -> np.ndarray | None:
         cells = self.column(index)
@@ -62,7 +63,7 @@ def find_layout(source: Source) -> Layout:
         first -= 1
 
     body, headers = [cells for _, cells in rows[first:]], [cells for _, cells in rows[:first]]
-    if separator == "," and _is_decimal_comma(body, headers):
+    if separator == "," and is_decimal_comma(body, headers):
         separator, body = NO_SEPARATOR, [[",".join(cells)] for cells in body]
     width = max(map(len, body))
     decimal = "," if any("," in cell and _NUMBER.fullmatch(cell) for cells in body for cell in cells) else "."
@@ -93,7 +94,7 @@ def _fits(cells: list[str], shape: set[int], usual: int) -> bool:
     return not words & shape and len(cells) >= usual
 
 
-def _is_decimal_comma(body: list[list[str]], headers: list[list[str]]) -> bool:
+def is_decimal_comma(body: list[list[str]], headers: list[list[str]]) -> bool:
     """Whether lines such as `-208,763` are one number and not two."""
     pairs = [cells for cells in body if len(cells) > 1]
     if not pairs or not all(len(c) == 2 and re.fullmatch(r"-?\d+", c[0]) and c[1].isdecimal() for c in pairs):

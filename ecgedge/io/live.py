@@ -1,46 +1,61 @@
 """Samples as text from a pipe or a serial device, given as they come."""
 
+import codecs
 import errno
+import io
 import os
+import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from ecgedge.errors import InputError
+from ecgedge.io.layout import is_decimal_comma
 
 _READ_BYTES = 2**16
-_OPENING_LINES = 30  # may be a header, or a line that was half sent when the port opened
+_HEADER_LINES = 30  # may be text, or half a line from when the port opened
+_OPENING_LINES = 200  # enough to tell a decimal comma from a second column
+_PADDING = ' \t",;'
 
 
 def live_blocks(descriptor: int, mv_per_value: float) -> Iterator[np.ndarray]:
     """One sample a line, until the other end closes."""
+    batches, opening = _lines(descriptor), list[str]()
+    while len(opening) < _OPENING_LINES and (lines := next(batches, None)) is not None:
+        opening += lines
+    cells = [line.split(",") for line in opening[:_OPENING_LINES] if re.fullmatch(r"-?\d+(,\d+)?", line)]
+    decimal = "," if is_decimal_comma(cells, []) else "."
+
     number, started = 0, False
-    for lines in _lines(descriptor):
+    for lines in chain([opening], batches):
         values = []
         for line in lines:
             number += 1
-            text = line.strip(b' \t",;\xef\xbb\xbf')
             try:
-                # "512,3" could be two columns, so a comma is not taken for a decimal mark here.
-                values += [float(text)] if text else []
+                values += [float(line.replace(decimal, "."))] if line else []
             except ValueError:
-                if started or values or number > _OPENING_LINES:
+                if started or values or number > _HEADER_LINES:
                     raise InputError(f"Line {number} of the input is not a number. Send one sample a line.") from None
         if values:
             started = True
-            yield (np.array(values) * mv_per_value).astype(np.float32)
+            with np.errstate(over="ignore"):
+                block = (np.array(values) * mv_per_value).astype(np.float32)
+            yield block
     if not started:
         raise InputError("No samples arrived. Send one number a line.")
 
 
-def _lines(descriptor: int) -> Iterator[list[bytes]]:
-    unfinished = b""
+def _lines(descriptor: int) -> Iterator[list[str]]:
+    """The lines that each read completes, without padding."""
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")("replace"), translate=True)
+    unfinished = ""
     while received := _receive(descriptor):
-        *lines, unfinished = (unfinished + received).replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
+        *lines, unfinished = (unfinished + decoder.decode(received)).split("\n")
         if len(unfinished) > _READ_BYTES:
             raise InputError("The input has no line ends. Send one sample a line, as text.")
-        yield lines
-    yield [unfinished]
+        yield [line.strip(_PADDING) for line in lines]
+    yield [unfinished.strip(_PADDING)]
 
 
 def _receive(descriptor: int) -> bytes:

@@ -8,6 +8,9 @@ from ecgedge.stream.frontend import CANDIDATE_CONTEXT, View
 from ecgedge.stream.scaling import compand
 
 BEFORE, AFTER = 128, 64
+_SETTLING = 8  # on mains hum, the filters start with a spike
+# NeuroKit2 warns if a buffer has no whole QRS, so each ends in a spike, beyond where peaks are taken.
+_CLOSING = np.pad([1e6], 16)
 
 # With no minimum length or delay, a peak depends only on the signal near it, not on the buffer.
 # The threshold is a hair off 1.15 so that whole microvolts never tie with it: rounding would decide.
@@ -18,14 +21,10 @@ def find_candidates(view: View, start: int, stop: int) -> np.ndarray:
     """Candidate positions in `[start, stop)`, outside gaps."""
     first = start - CANDIDATE_CONTEXT
     rectified_uv = np.abs(view.qrs_uv[first - view.origin : stop + CANDIDATE_CONTEXT - view.origin], dtype=float)
-    # Silence at the end closes a QRS region that is still open: NeuroKit2 warns if the only one is.
     found = neurokit2.ecg_findpeaks(np.concatenate((rectified_uv, _CLOSING)), RATE_HZ, **NEUROKIT_OPTIONS)
     positions = found["ECG_R_Peaks"].astype(np.int64) + first
-    positions = positions[positions.searchsorted(start) : positions.searchsorted(stop)]
+    positions = positions[positions.searchsorted(max(start, _SETTLING)) : positions.searchsorted(stop)]
     return positions[~view.gaps.overlap(positions, positions + 1)]
-
-
-_CLOSING = np.zeros(16)
 
 
 def candidate_segments(view: View, positions: np.ndarray) -> np.ndarray:

@@ -13,8 +13,7 @@ LOWPASS_STOP_DB = 45.0
 LIMIT_UV = 32767
 
 # What the raw signal did at each internal sample; gaps are runs of these.
-LIVE, CONSTANT, CLIPPED, MISSING = 0, 1, 2, 3
-_RAIL_MV = 1.0  # no converter saturates nearer to zero than this
+LIVE, CONSTANT, MISSING = 0, 1, 2
 _NONSENSE_MV = 1e9
 
 ECG_HIGHPASS = signal.butter(2, 0.5, "highpass", fs=RATE_HZ)
@@ -105,7 +104,7 @@ class Conditioner:
         constant[0] = float(picked_mv[0]) == self._last_picked_mv
         np.equal(picked_mv[1:], picked_mv[:-1], out=constant[1:])
         self._last_picked_mv = float(picked_mv[-1])
-        activity = constant.view(np.uint8) + (constant & (np.abs(picked_mv) >= _RAIL_MV))
+        activity = constant.view(np.uint8)
         activity[np.isnan(picked_mv)] = MISSING
         return activity
 

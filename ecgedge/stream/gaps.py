@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecgedge.stream.condition import RATE_HZ, Bands
+from ecgedge.stream.condition import MISSING, RATE_HZ, Bands
 
-# The shortest run that is a gap, in samples, by the run's worst activity (constant, clipped, missing).
-_SHORTEST_RUN = np.array([0, RATE_HZ - 8, 48, 3])
+# The shortest runs that are gaps, in samples.
+_MISSING_RUN, _ABRUPT_RUN, _CONSTANT_RUN = 3, 32, 120
+_EDGE = 4
 MARGIN = 16  # the filters ring at the edges of a gap
 OVERLOAD_LEVELS = 8
 OVERLOAD_RANGE_UV = (4000, 30000)
@@ -35,14 +36,23 @@ NO_GAPS = Gaps(np.empty(0, np.int64), np.empty(0, np.int64))
 def find_gaps(bands: Bands, level_uv: np.ndarray, origin: int) -> Gaps:
     starts, ends = _runs(bands.activity > 0)
     if len(starts):
-        long = ends - starts >= _SHORTEST_RUN[np.maximum.reduceat(bands.activity, starts)]
-        starts, ends = starts[long], ends[long]
+        lengths, missing = ends - starts, np.maximum.reduceat(bands.activity, starts) == MISSING
+        dead = lengths >= np.where(missing, _MISSING_RUN, _CONSTANT_RUN)
+        for index in (~dead & (lengths >= _ABRUPT_RUN)).nonzero()[0]:
+            dead[index] = _is_abrupt(bands.qrs_uv, starts[index], ends[index], level_uv[starts[index] // RATE_HZ])
+        starts, ends = starts[dead], ends[dead]
     size_uv = np.abs(bands.ecg_uv)
     if size_uv.max() > OVERLOAD_RANGE_UV[0]:
         limit_uv = (OVERLOAD_LEVELS * level_uv).clip(*OVERLOAD_RANGE_UV).repeat(RATE_HZ)
         more_starts, more_ends = _runs(size_uv > limit_uv[: len(size_uv)])
         starts, ends = np.concatenate((starts, more_starts)), np.concatenate((ends, more_ends))
     return _merge(starts + (origin - MARGIN), ends + (origin + MARGIN))
+
+
+def _is_abrupt(qrs_uv: np.ndarray, start: int, end: int, level_uv: float) -> bool:
+    """A dropout or a rail cuts into the signal. A very clean baseline fades to a constant and out of it."""
+    edges_uv = np.concatenate((qrs_uv[start - 1 : start + _EDGE], qrs_uv[end : end + _EDGE]))
+    return bool(16 * np.abs(edges_uv).max() > level_uv)
 
 
 def splice(settled: Gaps, fresh: Gaps, at: int, forget_before: int) -> Gaps:

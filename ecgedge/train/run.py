@@ -99,6 +99,7 @@ def run(job: Job, data: Path, out: Path, progress: Progress) -> Bundle:
             SHAPES[name].labels, seed, msgspec.to_builtins(recipe), credits, task.score_name, rows
         )
 
+    require_unused(out)
     with new_folder(out) as folder:
         bundle = Bundle(folder, Manifest(FORMAT, pipeline_spec(), entries))
         bundle.save_manifest()
