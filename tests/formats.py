@@ -4,8 +4,8 @@ import json
 import struct
 import zipfile
 
+import edfio
 import numpy as np
-import pyedflib
 import wfdb
 from helpers import ecg
 
@@ -128,11 +128,14 @@ def kardia(folder):
     return folder / "ecg.atc"
 
 
-def edf(name):
+def edf(name, file_class, signal_class):
     def write(folder):
-        headers = pyedflib.highlevel.make_signal_headers(["Resp", "ECG II", "ECG I"], "uV", RATE_HZ, -3000, 4000)
-        header = pyedflib.highlevel.make_header(patientname=NAME.replace(" ", "_"))
-        pyedflib.highlevel.write_edf(str(folder / name), np.outer([0.0, -1, 1], SIGNAL_UV), headers, header)
+        signals = [
+            signal_class(sign * SIGNAL_UV, RATE_HZ, label=label, physical_dimension="uV", physical_range=(-3000, 4000))
+            for label, sign in (("Resp", 0.0), ("ECG II", -1.0), ("ECG I", 1.0))
+        ]
+        patient = edfio.Patient(name=NAME.replace(" ", "_"))
+        file_class(signals, patient=patient, annotations=[edfio.EdfAnnotation(1, None, "note")]).write(folder / name)
         return folder / name
 
     return write
@@ -175,8 +178,8 @@ FORMATS = {
     "opensignals": (text_file("ecg.txt", opensignals), {}),
     "biosppy": (text_file("ecg.txt", biosppy), {"gain": 2000}),
     "kardia": (kardia, {}),
-    "edf": (edf("ecg.edf"), {}),
-    "bdf": (edf("ecg.bdf"), {}),
+    "edf": (edf("ecg.edf", edfio.Edf, edfio.EdfSignal), {}),
+    "bdf": (edf("ecg.bdf", edfio.Bdf, edfio.BdfSignal), {}),
     "wfdb": (physionet, {}),
     "npy": (npy, {"rate_hz": RATE_HZ, "unit": "uV"}),
     "bare_column": (text_file("ecg.txt", lambda: table([], SIGNAL_UV)), {"rate_hz": RATE_HZ, "unit": "uV"}),

@@ -116,7 +116,7 @@ COLUMN = "\n".join(map(str, SIGNAL_UV)).encode()
         (b'{"steps": 4000}', [], "not a FHIR"),
         (b'{"ecgReadings": [], "pagination": {}}', [], "no ECG recordings"),
         (b"date,type,frequency,duration,wearposition,signal\n", [], "no ECG recordings"),
-        (apple_text().encode()[:9001], [], "cut off"),
+        (apple_text(SIGNAL_UV[:999] + 0.125).encode()[:-3], [], "cut off"),
         (apple_text([]).encode(), [], "no samples"),
         (apple_text([1, 2, "x"]).encode(), [], "line 16"),
         (apple_text().encode(), ["--rate", "500"], "rate of 250 Hz"),
@@ -136,6 +136,17 @@ def test_a_mistake_is_named_in_one_line_with_status_two(cli, tmp_path, content, 
     outcome = cli("stream", tmp_path / "file", "--json", *flags)
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert words in outcome.err
+
+
+@pytest.mark.parametrize("name", ["edf", "bdf", "wfdb", "npy", "plain", "opensignals"])
+def test_the_size_of_a_block_changes_nothing(tmp_path, monkeypatch, name):
+    path, options = FORMATS[name][0](tmp_path), FORMATS[name][1]
+    whole = ecgedge.read(path, **options)[0].signal
+    for constant in ("edf._BLOCK_BYTES", "physionet._BLOCK", "npy.BLOCK", "columns.BLOCK"):
+        monkeypatch.setattr(f"ecgedge.io.{constant}", 1111)
+    blocks = list(ecgedge.read(path, **options)[0].blocks())
+    assert len(blocks) > 5
+    np.testing.assert_array_equal(np.concatenate(blocks), whole)
 
 
 def test_a_missing_file_is_an_input_error(tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 
+import msgspec
 import numpy as np
 import pytest
 import torch
@@ -17,7 +18,7 @@ from ecgedge.runtime.bundle import GRAPHS, SHIPPED, Bundle
 from ecgedge.train import fit, run
 from ecgedge.train.network import Batch, Network
 from ecgedge.train.prune import keep_channels
-from ecgedge.train.quantize import fold
+from ecgedge.train.quantize import calibrate, fold
 from ecgedge.train.recipe import SHAPES, read_recipe
 
 MODEL = """
@@ -141,18 +142,16 @@ def test_prune_and_quantize_alone_equal_train(bundle, data, cli, tmp_path):
 
 
 def test_fine_tuning_repairs_a_costly_quantization(bundle, data, tmp_path, monkeypatch):
-    monkeypatch.setattr("ecgedge.train.quantize._best_scale", lambda values: float(values.max()) / 4000)
-    scores = []
-    for rate in ("1e-9", "0.02"):
-        recipe = tmp_path / f"{rate}.toml"
-        recipe.write_text(
-            RECIPE.split("[window]")[0].replace(
-                "epochs = 2, learning_rate = 0.0001", f"epochs = 5, learning_rate = {rate}"
-            )
-        )
-        redone = run.run(run.quantize_job(bundle.folder, recipe), data, tmp_path / rate, Progress(disable=True))
-        scores.append(redone.manifest.models["classifier"].measurements[-1].score)
-    assert scores[1] > scores[0] + 0.1
+    def ruinous(network, batches):
+        quantized = calibrate(network, batches)
+        quantized.blocks[-1].weight.data *= -0.1
+        return quantized
+
+    monkeypatch.setattr("ecgedge.train.stages.calibrate", ruinous)
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(RECIPE.replace("epochs = 2, learning_rate = 0.0001", "epochs = 8, learning_rate = 0.02"))
+    redone = run.run(run.quantize_job(bundle.folder, recipe), data, tmp_path / "out", Progress(disable=True))
+    assert min(entry.measurements[-1].score for entry in redone.manifest.models.values()) > 0.8
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -201,8 +200,6 @@ def test_train_does_not_overwrite_a_bundle(bundle, data, cli):
 
 
 def test_the_shipped_bundle_came_from_the_recipe_in_export():
-    import msgspec
-
     recipe = read_recipe(ROOT / "export" / "ecgedge.toml")
     for name, entry in Bundle.open().manifest.models.items():
         assert (entry.seed, entry.recipe) == (recipe.seed, json.loads(msgspec.json.encode(recipe.models[name])))

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
@@ -13,9 +14,9 @@ from ecgedge.io import Recording
 
 
 class Display(AbstractContextManager):
+    @abstractmethod
     def show(self, events: Sequence[Event], samples_mv: np.ndarray | None = None) -> None:
         """Take new events and, from a live or paced stream, the samples that brought them."""
-        raise NotImplementedError
 
     def __exit__(self, *_: object) -> None:
         pass

@@ -93,9 +93,15 @@ def _blocks(source: Source, first_line: int, rate_hz: float) -> Iterator[np.ndar
     except ValueError as error:
         number = next((number for number, line in enumerate(lines, first_line + 1) if not _is_sample(line)), None)
         raise InputError(f"{f'line {number}' if number else 'a line'} is not a sample. Export it again") from error
-    if lines and lines[-1] and len(values) < (_SHORTEST_S - 0.5) * rate_hz:
+    if len(values) < (_SHORTEST_S - 0.5) * rate_hz and _ends_mid_number(lines):
         raise InputError(f"it is cut off in the middle of a line, after {len(values) / rate_hz:.0f} s. Export it again")
     return in_memory(values)()
+
+
+def _ends_mid_number(lines: list[str]) -> bool:
+    """No line end, and fewer decimals than the other samples have."""
+    decimals = [len("".join(_COMMA.split(line.replace(".", ","))[1:])) for line in lines[-200:] if line]
+    return bool(decimals and lines[-1] and decimals[-1] < np.median(decimals))
 
 
 def _numbers(text: str) -> np.ndarray:

@@ -103,7 +103,7 @@ def _stored(source: Source, lead: str | None) -> list[Stored]:
         if reader.recognises(source):
             return reader.read(source, lead)
     if source.path is None:
-        raise InputError("only text, JSON and ATC files are read inside an archive. Unzip it first")
+        raise InputError("it cannot be read inside an archive. Unzip it first")
     raise InputError("it is binary data in no format that ecgedge knows. A WFDB signal needs its .hea file beside it")
 
 
@@ -155,5 +155,14 @@ def _blaming(name: str) -> Iterator[None]:
     except OSError as error:
         other = f" ({error.filename})" if error.filename and str(error.filename) != str(Path(name)) else ""
         raise InputError(f"Cannot read {name}: {error.strerror or error}{other}.") from error
-    except (ValueError, LookupError, EOFError, RuntimeError, csv.Error, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        ValueError,
+        LookupError,
+        ArithmeticError,
+        EOFError,
+        RuntimeError,
+        csv.Error,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise InputError(f"Cannot read {name}: it is damaged or cut off ({error}).") from error

@@ -4,6 +4,7 @@ A dense layer is a convolution as long as its input. Every layer but the last of
 in logits has a ReLU. Tensors are `[batch, 1, length, channels]`, as TFLite lays them out.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -108,8 +109,7 @@ class Graph:
 
     @property
     def warmup_steps(self) -> int:
-        """The first outputs of a streaming graph, which still see its initial state."""
-        return (receptive_field([(layer.kernel, layer.stride) for layer in self.layers]) - 1) // self.length
+        return warmup_steps([(layer.kernel, layer.stride) for layer in self.layers])
 
     @property
     def macs(self) -> int:
@@ -150,6 +150,11 @@ def receptive_field(kernels_and_strides: Sequence[tuple[int, int]]) -> int:
     for kernel, stride in reversed(kernels_and_strides):
         field = (field - 1) * stride + kernel
     return field
+
+
+def warmup_steps(kernels_and_strides: Sequence[tuple[int, int]]) -> int:
+    """How many of a streaming graph's first outputs still see its initial state."""
+    return (receptive_field(kernels_and_strides) - 1) // math.prod(stride for _, stride in kernels_and_strides)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -12,8 +12,7 @@ LOWPASS_ORDER = 6
 LOWPASS_STOP_DB = 45.0
 LIMIT_UV = 32767
 
-# What the raw signal did at each internal sample; gaps are runs of these.
-LIVE, CONSTANT, MISSING = 0, 1, 2
+MISSING = 2
 _NONSENSE_MV = 1e9
 
 ECG_HIGHPASS = signal.butter(2, 0.5, "highpass", fs=RATE_HZ)
@@ -25,7 +24,7 @@ class Bands(NamedTuple):
 
     ecg_uv: np.ndarray
     qrs_uv: np.ndarray
-    activity: np.ndarray
+    activity: np.ndarray  # of the raw signal: 0 if it moved, 1 if it did not, or MISSING
 
 
 @lru_cache(maxsize=64)

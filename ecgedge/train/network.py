@@ -47,14 +47,13 @@ class Network(nn.Module):
         super().__init__()
         self.shape, self.recipe, self.widths = shape, recipe, tuple(widths)
         self.join = len(recipe.convolutions)  # the layer that takes the pooled columns and the features
-        self.geometry = [(layer.kernel, layer.stride) for layer in recipe.convolutions]
-        self.geometry += [(1, 1)] * (len(recipe.dense) + 1)
+        geometry = recipe.geometry + [(1, 1)] * (len(recipe.dense) + 1)
         inputs = [shape.channels, *widths]
         inputs[self.join] = inputs[self.join] * (1 + shape.pooled) + shape.feature_count
         outputs = [*widths, len(shape.labels)]
         self.blocks = nn.ModuleList(
             Block(inputs[index], outputs[index], kernel, stride, hidden=index < len(widths))
-            for index, (kernel, stride) in enumerate(self.geometry)
+            for index, (kernel, stride) in enumerate(geometry)
         ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, batch: Batch) -> Tensor:
@@ -65,7 +64,7 @@ class Network(nn.Module):
 
     def trunk(self, signal: np.ndarray) -> Tensor:
         """`[second, channel]` for a long signal, without the first seconds, which have no whole field."""
-        step, field = self.shape.length, receptive_field(self.geometry)
+        step, field = self.shape.length, receptive_field(self.recipe.geometry)
         samples = _real(signal).flatten()[-field % step :]
         count = (len(samples) - field) // step + 1
         # Overlapping rows of a batch give the same columns as one long row, in half the time.

@@ -77,6 +77,10 @@ class ModelRecipe(_Table, frozen=True):
     class_weights: dict[str, Annotated[float, Meta(gt=0, le=1000)]] = {}
 
     @property
+    def geometry(self) -> list[tuple[int, int]]:
+        return [(layer.kernel, layer.stride) for layer in self.convolutions]
+
+    @property
     def widths(self) -> tuple[int, ...]:
         return (*(layer.channels for layer in self.convolutions), *self.dense)
 
@@ -115,7 +119,7 @@ def _problem(shape: Shape, model: ModelRecipe) -> str | None:
     if model.prune and any(kept > width for kept, width in zip(model.prune.keep, model.widths, strict=True)):
         return "prune.keep asks for more channels than a layer has"
     if shape.pooled:
-        return _trunk_problem(model.convolutions)
+        return _trunk_problem(model.geometry)
     length = shape.length
     for layer in model.convolutions:
         length = max((length - layer.kernel) // layer.stride + 1, 0)
@@ -124,11 +128,11 @@ def _problem(shape: Shape, model: ModelRecipe) -> str | None:
     return None
 
 
-def _trunk_problem(layers: tuple[Convolution, ...]) -> str | None:
-    if math.prod(layer.stride for layer in layers) != RATE_HZ:
+def _trunk_problem(geometry: list[tuple[int, int]]) -> str | None:
+    if math.prod(stride for _, stride in geometry) != RATE_HZ:
         return f"the strides must multiply to {RATE_HZ}, which gives one column a second"
-    if any(layer.kernel <= layer.stride for layer in layers):
+    if any(kernel <= stride for kernel, stride in geometry):
         return "each kernel must be longer than its stride"
-    if receptive_field([(layer.kernel, layer.stride) for layer in layers]) > LONGEST_FIELD_S * RATE_HZ:
+    if receptive_field(geometry) > LONGEST_FIELD_S * RATE_HZ:
         return f"a column may see at most {LONGEST_FIELD_S} s of signal; shorten the last kernels"
     return None

@@ -1,13 +1,16 @@
 """Run recordings through the stream's own stages, and label what each model would be given."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from ecgedge.data import augment
 from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS, Record, nearest, within
 from ecgedge.runtime.backends import Runner
+from ecgedge.runtime.graph import warmup_steps
 from ecgedge.stream.beats import BeatFinder
 from ecgedge.stream.candidates import candidate_segments, find_candidates
 from ecgedge.stream.columns import trunk_input, usable_seconds
@@ -17,6 +20,7 @@ from ecgedge.stream.frontend import View, view_of
 from ecgedge.stream.statistics import NO_ROWS, BeatStatistics, pool_beats
 from ecgedge.stream.windows import SHORTEST_S, WHOLE_S, WINDOW_S
 from ecgedge.train.examples import Sample
+from ecgedge.train.recipe import ModelRecipe
 
 _PIECE_S = 120
 _SAME_BEAT_S, _OTHER_WAVE_S = 0.1, 0.15
@@ -34,23 +38,25 @@ def _pieces(record: Record, length_s: float) -> Iterator[Record]:
     return map(record.cut, bounds_s[:-1], bounds_s[1:])
 
 
-class Sampler:
-    """`pieces` cuts a record to size, `vary` augments a piece, `sample` turns it into examples."""
+@dataclass
+class Sampler(ABC):
+    recipe: ModelRecipe
+    upstream: Mapping[str, Runner]
+    noise: augment.Noise
+    rng: np.random.Generator
+    noise_share: ClassVar[float] = 0.0  # recordings of noise alone, for each real piece
 
-    noise_share = 0.0  # recordings of noise alone, for each real piece
-
-    def __init__(self, upstream: Mapping[str, Runner], noise: augment.Noise, rng: np.random.Generator) -> None:
-        self.upstream, self.noise, self.rng = upstream, noise, rng
-
+    @abstractmethod
     def pieces(self, record: Record) -> Iterator[Record]:
-        raise NotImplementedError
+        """The parts of a record that have labels for this model."""
 
+    @abstractmethod
     def vary(self, record: Record) -> Record:
-        raise NotImplementedError
+        """An augmented copy of a piece."""
 
+    @abstractmethod
     def sample(self, record: Record, thin: bool) -> Sample | None:
-        """With `thin`, most examples that teach nothing may be left out."""
-        raise NotImplementedError
+        """A piece's examples. With `thin`, most of those that teach nothing may be left out."""
 
     def _sometimes(self, chance: float) -> bool:
         return self.rng.random() < chance
@@ -136,7 +142,6 @@ class ClassifierSampler(Sampler):
 
 class WindowSampler(Sampler):
     noise_share = 0.06
-    warmup_s = 0
     _HOLTER_WINDOWS = 20
 
     def pieces(self, record: Record) -> Iterator[Record]:
@@ -171,7 +176,7 @@ class WindowSampler(Sampler):
     def sample(self, record: Record, thin: bool) -> Sample | None:
         view = _view(record)
         seconds = view.end // RATE_HZ
-        usable = usable_seconds(view, 0, seconds, self.warmup_s)
+        usable = usable_seconds(view, 0, seconds, warmup_steps(self.recipe.geometry))
         rows = NO_ROWS
         if described := BeatFinder(self.upstream["detector"]).advance(view):
             logits = self.upstream["classifier"](described.segments, described.features)[0][:, 0, 0]
@@ -192,4 +197,8 @@ def _holter_rhythms(piece: Record) -> frozenset[str]:
     return frozenset({"other"} if np.isin(piece.beat_labels, ("S", "V")).sum() >= 3 else ())
 
 
-SAMPLERS = {"detector": DetectorSampler, "classifier": ClassifierSampler, "window": WindowSampler}
+SAMPLERS: dict[str, type[Sampler]] = {
+    "detector": DetectorSampler,
+    "classifier": ClassifierSampler,
+    "window": WindowSampler,
+}

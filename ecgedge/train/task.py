@@ -14,11 +14,9 @@ from ecgedge.data.corpora import read_corpus
 from ecgedge.data.record import Record, Split
 from ecgedge.errors import InputError
 from ecgedge.runtime.backends import Runner
-from ecgedge.runtime.graph import receptive_field
-from ecgedge.stream.condition import RATE_HZ
 from ecgedge.train.examples import BeatExamples, Examples, Sample, WindowExamples
 from ecgedge.train.recipe import SHAPES, ModelRecipe
-from ecgedge.train.sampling import SAMPLERS, Sampler, WindowSampler
+from ecgedge.train.sampling import SAMPLERS, Sampler
 
 _SCORED = {"detector": ("beat",), "classifier": ("N", "S", "V"), "window": ("normal", "af", "other")}
 
@@ -60,10 +58,8 @@ class Tasks:
     ) -> Examples:
         noise = Noise(self._records("nstdb", split) if "nstdb" in recipe.data else [])
         # Validation examples do not depend on the seed, so that runs can be compared.
-        sampler = SAMPLERS[name](upstream, noise, np.random.default_rng([seed, 1] if split == "train" else 0))
-        if isinstance(sampler, WindowSampler):
-            field = receptive_field([(layer.kernel, layer.stride) for layer in recipe.convolutions])
-            sampler.warmup_s = (field - 1) // RATE_HZ
+        rng = np.random.default_rng([seed, 1] if split == "train" else 0)
+        sampler = SAMPLERS[name](recipe, upstream, noise, rng)
         records = [record for corpus in recipe.data if corpus != "nstdb" for record in self._records(corpus, split)]
         pieces = [piece for record in records for piece in sampler.pieces(record)]
         tracked = self._progress.track(pieces, description=f"{name}: {split} examples")
