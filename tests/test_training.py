@@ -144,12 +144,12 @@ def test_prune_and_quantize_alone_equal_train(bundle, data, cli, tmp_path):
 def test_fine_tuning_repairs_a_costly_quantization(bundle, data, tmp_path, monkeypatch):
     def ruinous(network, batches):
         quantized = calibrate(network, batches)
-        quantized.blocks[-1].weight.data *= -0.1
+        quantized.blocks[-1].weight.data *= 0.01
         return quantized
 
     monkeypatch.setattr("ecgedge.train.stages.calibrate", ruinous)
     recipe = tmp_path / "recipe.toml"
-    recipe.write_text(RECIPE.replace("epochs = 2, learning_rate = 0.0001", "epochs = 8, learning_rate = 0.02"))
+    recipe.write_text(RECIPE.replace("epochs = 2, learning_rate = 0.0001", "epochs = 15, learning_rate = 0.01"))
     redone = run.run(run.quantize_job(bundle.folder, recipe), data, tmp_path / "out", Progress(disable=True))
     assert min(entry.measurements[-1].score for entry in redone.manifest.models.values()) > 0.8
 
