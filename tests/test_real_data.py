@@ -55,6 +55,15 @@ def test_chunking_changes_nothing_on_a_noisy_holter_record(real):
     assert streamed(recording.signal, 360, [360, 77]) == ecgedge.analyze(recording.signal, 360).events
 
 
+def test_paroxysmal_af_and_pauses_are_timed(real):
+    """The times are the reference annotations of MIT-BIH 201, which no model was trained on."""
+    (recording,) = ecgedge.read(real / "data" / "mitdb" / "201")
+    episodes = ecgedge.analyze(recording.signal, 360).episodes
+    af_s = [(episode.start, episode.end) for episode in episodes if episode.label == "af"]
+    np.testing.assert_allclose(af_s, [(0, 378), (477, 514), (1597, 1787)], atol=10)
+    assert [round(episode.start) for episode in episodes if episode.label == "pause"] == [378, 1787]
+
+
 def test_the_shipped_bundle_meets_its_targets(real, cli):
     (scores,) = cli("evaluate", "--data", real / "data", "--json").lines
     ds2 = scores["beats"]["mitdb"]

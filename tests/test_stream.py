@@ -125,13 +125,13 @@ def test_verdicts(backend):
 
 
 def test_a_long_recording_is_af_if_it_has_an_episode():
-    signal = np.concatenate([ecg(200)[0], ecg(100, af=True, heart_rate_bpm=100)[0], ecg(200)[0]])
+    signal = np.concatenate([ecg(200, af=True, heart_rate_bpm=130)[0], ecg(300)[0]])
     result = ecgedge.analyze(signal, 512)
     (episode,) = result.episodes
     assert (result.rhythm, episode.label) == ("af", "af")
-    assert (episode.start, episode.end) == pytest.approx((200, 300), abs=15)
-    assert result.summary.af_burden == pytest.approx(0.2, abs=0.06)
-    assert ecgedge.analyze(signal[: 200 * 512], 512).rhythm == "normal"
+    assert (episode.start, episode.end) == pytest.approx((0, 200), abs=15)
+    assert result.summary.af_burden == pytest.approx(0.4, abs=0.03)
+    assert ecgedge.analyze(signal[200 * 512 :], 512).rhythm == "normal"
 
 
 def test_the_caller_may_reuse_its_buffer():
