@@ -5,6 +5,7 @@ python benchmarks/whole_file.py [--record physionet/mitdb/100] [--minutes 60] [-
 """
 
 import argparse
+import gc
 import os
 import platform
 import statistics
@@ -67,6 +68,7 @@ def main() -> None:
         run(signal_mv[: 30 * rate_hz])
     for _ in range(options.rounds):
         for name, run in paths.items():
+            gc.collect()  # so that no path pays for the garbage of the one before
             start_s = time.perf_counter()
             run(signal_mv)
             times_s[name].append(time.perf_counter() - start_s)
