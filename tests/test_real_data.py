@@ -1,9 +1,11 @@
 """The shipped bundle on real recordings. These need ECGEDGE_TEST_DATA."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
+from helpers import ROOT, streamed
 
 import ecgedge
 
@@ -49,8 +51,6 @@ def test_the_heart_rate_is_the_watchs(real):
 
 
 def test_chunking_changes_nothing_on_a_noisy_holter_record(real):
-    from helpers import streamed
-
     (recording,) = ecgedge.read(real / "data" / "mitdb" / "203")
     assert streamed(recording.signal, 360, [360, 77]) == ecgedge.analyze(recording.signal, 360).events
 
@@ -71,3 +71,12 @@ def test_the_shipped_bundle_meets_its_targets(real, cli):
     assert min(ds2["sensitivity"], ds2["precision"]) >= 0.998
     assert ds2["classes"]["V"]["f1"] >= 0.90
     assert scores["rhythm"]["cinc2017"]["score"] >= 0.83
+
+
+def test_the_shipped_recipe_learns_from_the_real_corpora(real, cli, tmp_path):
+    brief = re.sub(r"(epochs|copies) = \d+", r"\1 = 2", (ROOT / "export" / "ecgedge.toml").read_text())
+    (tmp_path / "brief.toml").write_text(brief)
+    outcome = cli("train", tmp_path / "brief.toml", "--data", real / "data", "--out", tmp_path / "bundle", "--json")
+    scores = {name: rows[-1]["score"] for name, rows in outcome.lines[0]["models"].items()}
+    assert scores["detector"] > 0.99
+    assert min(scores.values()) > 0.7

@@ -1,6 +1,6 @@
 """A model's training and validation examples, and its validation score."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -50,8 +50,14 @@ class Tasks:
     def build(self, name: str, recipe: ModelRecipe, seed: int, upstream: Mapping[str, Runner]) -> Task:
         return Task(name, *(self._examples(name, recipe, seed, upstream, split) for split in ("train", "validation")))
 
+    def _track(self, records: Iterable[Record], description: str) -> Iterator[Record]:
+        """With a bar that goes when it is full."""
+        bar = self._progress.add_task(description, total=None)
+        yield from self._progress.track(records, task_id=bar)
+        self._progress.remove_task(bar)
+
     def _read(self, corpus: str, split: Split) -> list[Record]:
-        return list(self._progress.track(read_corpus(self._data, corpus, split), description=f"read {corpus} {split}"))
+        return list(self._track(read_corpus(self._data, corpus, split), f"read {corpus} {split}"))
 
     def _examples(
         self, name: str, recipe: ModelRecipe, seed: int, upstream: Mapping[str, Runner], split: Split
@@ -62,7 +68,7 @@ class Tasks:
         sampler = SAMPLERS[name](recipe, upstream, noise, rng)
         records = [record for corpus in recipe.data if corpus != "nstdb" for record in self._records(corpus, split)]
         pieces = [piece for record in records for piece in sampler.pieces(record)]
-        tracked = self._progress.track(pieces, description=f"{name}: {split} examples")
+        tracked = self._track(pieces, f"{name}: {split} examples")
         if split == "train":
             groups = [_copies(sampler, piece, recipe.copies) for piece in tracked]
             for _ in range(round(sampler.noise_share * len(pieces))):
