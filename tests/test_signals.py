@@ -164,3 +164,12 @@ def test_a_beat_that_no_heart_makes_is_a_unit_mistake(clean, factor, flag):
     signal, rate_hz, *_ = clean
     with pytest.raises(ecgedge.InputError, match=flag):
         ecgedge.analyze(signal * factor, rate_hz)
+
+
+@pytest.mark.parametrize("size_mv", [0, 0.001, 40, 900])
+@pytest.mark.parametrize("span_s", [(0, 12), (16, 30)])
+def test_a_dead_or_wild_stretch_is_not_a_unit_mistake(clean, size_mv, span_s):
+    signal, rate_hz, times_s, _ = clean
+    noise = np.random.default_rng(0).normal(0, size_mv, len(signal))
+    result = ecgedge.analyze(np.where(between(times_s, *span_s), noise, signal), rate_hz)
+    assert (result.rhythm != "af", result.episodes) == (True, [])

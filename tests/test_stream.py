@@ -191,3 +191,10 @@ def test_a_finished_stream_takes_no_more():
     stream.finish()
     with pytest.raises(ecgedge.InputError, match="finished"):
         stream.push([0.0])
+
+
+def test_a_unit_mistake_ends_the_stream():
+    stream, signal_uv = ecgedge.Stream(512), 1000 * ecg(40)[0]
+    for words in ("unit is likely wrong", "finished"):
+        with pytest.raises(ecgedge.InputError, match=words):
+            stream.push(signal_uv)

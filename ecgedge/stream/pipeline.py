@@ -73,7 +73,11 @@ class Stream:
         self._fed += len(samples_mv)
 
     def _analyse(self, view: View) -> list[Event]:
-        self._units.check(view)
+        try:
+            self._units.check(view)
+        except InputError:
+            self._finished = True  # the stages have missed this view, so nothing can follow it
+            raise
         return self._engine.advance(view, round(self._fed / self.rate_hz, 4))
 
 

@@ -3,15 +3,14 @@
 import numpy as np
 
 from ecgedge.errors import InputError
-from ecgedge.events import Summary
+from ecgedge.events import Beat, Window
 from ecgedge.runtime.backends import Models
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.engine import Engine
 from ecgedge.stream.frontend import View, view_of
 from ecgedge.stream.scaling import LEVEL_FLOOR_UV
-from ecgedge.stream.windows import UNREADABLE
 
-OPENING_S = 12
+OPENING_S = 30  # a watch's first seconds are often unreadable
 PLAUSIBLE_QRS_MV = (0.008, 20.0)
 
 
@@ -34,7 +33,8 @@ class UnitCheck:
             return
         self._done = True
         opening, self._opening = self._opening, []
-        if opening and not LEVEL_FLOOR_UV < _opening_level_uv(view) < 1000 * PLAUSIBLE_QRS_MV[1]:
+        level_uv = view.level_at(np.array([min(OPENING_S * RATE_HZ, view.stop) - 1]))[0]
+        if opening and not LEVEL_FLOOR_UV < level_uv < 1000 * PLAUSIBLE_QRS_MV[1]:
             self._diagnose(np.concatenate(opening))
 
     def _diagnose(self, opening_mv: np.ndarray) -> None:
@@ -47,16 +47,16 @@ class UnitCheck:
             return
         scale_mv = np.quantile(swings_mv, 0.9) * 10
         view = view_of(opening_mv / scale_mv, self._rate_hz)
-        summary = Engine(self._models).advance(view, len(opening_mv) / self._rate_hz)[-1]
-        size_mv = _opening_level_uv(view) / 1000 * scale_mv
+        events = Engine(self._models).advance(view, len(opening_mv) / self._rate_hz)
+        readable_s = max((each.end for each in events if isinstance(each, Window) and each.heart_rate_bpm), default=0)
+        beats = [int(each.t * RATE_HZ) for each in events if isinstance(each, Beat) and each.t < readable_s]
+        if not beats:
+            return
+        size_mv = np.median(view.level_at(np.array(beats))) / 1000 * scale_mv
         lowest_mv, highest_mv = PLAUSIBLE_QRS_MV
-        if isinstance(summary, Summary) and summary.rhythm != UNREADABLE and not lowest_mv <= size_mv <= highest_mv:
+        if not lowest_mv <= size_mv <= highest_mv:
             likely = "volts (--unit V)" if size_mv < lowest_mv else "microvolts (--unit uV) or ADC counts (--gain)"
             raise InputError(
                 f"The beats measure about {size_mv:.2g} mV, which no heart makes: the unit is likely wrong. "
                 f"Values taken for millivolts may be {likely}."
             )
-
-
-def _opening_level_uv(view: View) -> float:
-    return float(view.level_at(np.array([min(OPENING_S * RATE_HZ, view.stop) - 1]))[0])
