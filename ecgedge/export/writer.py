@@ -25,9 +25,9 @@ _RUNNERS = dict(BACKENDS.values())
 _MANIFEST, _VECTORS, _GUIDE = "manifest.json", "vectors.json", "pipeline.md"
 
 
-def write_model(bundle: Bundle, name: str, file_format: str, folder: Path) -> dict[str, Any]:
+def write_model(bundle: Bundle, name: str, graph: Graph, file_format: str, folder: Path) -> dict[str, Any]:
     """Write one graph, reload it and check it. Return what the manifest says of it."""
-    graph, path = bundle.graph(name), folder / f"{name}.{file_format}"
+    path = folder / f"{name}.{file_format}"
     path.write_bytes(WRITERS[file_format](graph))
     content = path.read_bytes()
     vectors = read_arrays(bundle.folder / arrays_name(name, "vectors"))
@@ -53,7 +53,7 @@ def export(model: str | Path | None, file_format: str, out: str | Path) -> dict[
         for name in (_MANIFEST, _VECTORS, _GUIDE, *(f"{name}.{file_format}" for name in GRAPHS)):
             require_unused(Path(out), name)
     with new_folder(Path(out)) as folder:
-        models = {name: write_model(bundle, name, file_format, folder) for name in GRAPHS}
+        models = {name: write_model(bundle, name, graphs[name], file_format, folder) for name in GRAPHS}
         for name, labels in bundle.labels.items():
             models[MODEL_GRAPHS[name][-1]]["labels"] = labels
         manifest = {

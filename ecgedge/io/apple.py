@@ -34,7 +34,7 @@ def _header(source: Source) -> tuple[list[tuple[str, str]], int]:
     pairs: list[tuple[str, str]] = []
     lines = [line[:500].strip(_PADDING) for line in source.head_lines[:_HEADER_LINES]]
     for number, line in enumerate(lines):
-        if _SAMPLE.fullmatch(_COMMA.sub(",", line)):
+        if _is_sample(line):
             return pairs, number
         if line and (pair := _PAIR.match(line)):
             pairs.append((pair[1].strip(_PADDING).lower(), pair[2].strip(_PADDING)))
@@ -91,7 +91,9 @@ def _blocks(source: Source, first_line: int, rate_hz: float) -> Iterator[np.ndar
     try:
         values = _numbers("\n".join(filter(None, lines)))
     except ValueError as error:
-        number = next((number for number, line in enumerate(lines, first_line + 1) if not _is_sample(line)), None)
+        number = next(
+            (number for number, line in enumerate(lines, first_line + 1) if line and not _is_sample(line)), None
+        )
         raise InputError(f"{f'line {number}' if number else 'a line'} is not a sample. Export it again") from error
     if len(values) < (_SHORTEST_S - 0.5) * rate_hz and _ends_mid_number(lines):
         raise InputError(f"it is cut off in the middle of a line, after {len(values) / rate_hz:.0f} s. Export it again")
@@ -116,4 +118,4 @@ def _numbers(text: str) -> np.ndarray:
 
 
 def _is_sample(line: str) -> bool:
-    return not line or bool(_SAMPLE.fullmatch(_COMMA.sub(",", line)))
+    return bool(_SAMPLE.fullmatch(_COMMA.sub(",", line)))

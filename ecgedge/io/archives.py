@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from ecgedge.errors import InputError
+from ecgedge.io.refusals import OFFICE
 from ecgedge.io.source import Source
 from ecgedge.limits import ARCHIVE_RECORDINGS
 
@@ -31,7 +32,7 @@ def unpacked(path: Path) -> list[Source]:
     except zipfile.BadZipFile as error:
         raise InputError(f"the archive {path.name} is cut off or damaged. Export or copy it again") from error
     if "[Content_Types].xml" in archive.namelist():
-        raise InputError("it is an Office document. Save the sheet as CSV")
+        raise InputError(OFFICE)
     return [
         Source(f"{path}/{name}", archive.getinfo(name).file_size, partial(archive.open, name))
         for name in _recordings(archive.namelist())

@@ -12,6 +12,7 @@ import numpy as np
 
 from ecgedge.errors import InputError
 from ecgedge.io.layout import is_decimal_comma
+from ecgedge.io.recording import to_millivolts
 
 _READ_BYTES = 2**16
 _HEADER_LINES = 30  # may be text, or half a line from when the port opened
@@ -39,9 +40,7 @@ def live_blocks(descriptor: int, mv_per_value: float) -> Iterator[np.ndarray]:
                     raise InputError(f"Line {number} of the input is not a number. Send one sample a line.") from None
         if values:
             started = True
-            with np.errstate(over="ignore"):
-                block = (np.array(values) * mv_per_value).astype(np.float32)
-            yield block
+            yield to_millivolts(values, mv_per_value)
     if not started:
         raise InputError("No samples arrived. Send one number a line.")
 

@@ -28,7 +28,7 @@ from ecgedge.io import (
     table,
     withings,
 )
-from ecgedge.io.recording import Recording, Stored
+from ecgedge.io.recording import Recording, Stored, to_millivolts
 from ecgedge.io.refusals import refuse_known
 from ecgedge.io.source import Source
 from ecgedge.io.words import mv_per_unit
@@ -135,9 +135,7 @@ def _millivolts(name: str, stored: Stored, scale: float) -> Iterator[np.ndarray]
         for values in stored.blocks():
             if len(values):
                 empty = False
-                with np.errstate(over="ignore"):
-                    millivolts = np.multiply(values, scale, dtype=float).astype(np.float32)
-                yield millivolts
+                yield to_millivolts(values, scale)
         if empty:
             raise InputError("it has a header but no samples, so it is cut off. Export it again")
 

@@ -48,5 +48,10 @@ class Stored:
     expected_samples: int | None = None
 
 
+def to_millivolts(values: np.ndarray | list[float], mv_per_value: float) -> np.ndarray:
+    with np.errstate(over="ignore"):  # what float32 cannot hold becomes infinite, and so a gap
+        return np.multiply(values, mv_per_value, dtype=float).astype(np.float32)
+
+
 def in_memory(values: np.ndarray) -> Blocks:
     return lambda: (values[start : start + BLOCK] for start in range(0, len(values), BLOCK))

@@ -10,6 +10,7 @@ _HOW_TO_EXPORT = (
 )
 _IMAGE = f"it is a picture, which has no samples. {_HOW_TO_EXPORT}"
 _NOT_UTF8 = "it is UTF-16 text. Save it as CSV UTF-8"
+OFFICE = "it is an Office document. Save the sheet as CSV"
 _BY_START = {
     b"%PDF": f"it is a PDF report, which has no samples. {_HOW_TO_EXPORT}",
     b"\x89PNG": _IMAGE,
@@ -20,7 +21,7 @@ _BY_START = {
     b"\xff\xfe": _NOT_UTF8,
     b"\xfe\xff": _NOT_UTF8,
     b"\x1f\x8b": "it is compressed with gzip. Unpack it first",
-    b"\xd0\xcf\x11\xe0": "it is an Office document. Save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": OFFICE,
     b"<?xml": "it is XML. Apple's export.xml has no ECG samples: pass export.zip, or its electrocardiograms folder",
 }
 

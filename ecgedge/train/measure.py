@@ -12,7 +12,7 @@ from ecgedge.runtime.backends import LiteRTRunner, Runner
 from ecgedge.runtime.bundle import MODEL_GRAPHS, Measurement
 from ecgedge.runtime.graph import Graph
 from ecgedge.stream.columns import column_rows, pool_columns
-from ecgedge.train.network import Batch, Network
+from ecgedge.train.network import Network
 from ecgedge.train.quantize import to_graphs
 from ecgedge.train.task import Task
 
@@ -35,13 +35,13 @@ def int8_score(quantized: Network, task: Task) -> float:
             logits.append(runners[task.name](*inputs)[0])
         else:
             columns = runners["trunk"](batch.signal, *graphs["trunk"].initial_state())[0]
-            logits.append(runners["head"](_pooled(columns, batch.owners, batch), batch.features)[0])
+            logits.append(runners["head"](_pooled(columns, batch.owners, len(batch.features)), batch.features)[0])
     return task.score(np.concatenate(logits)[:, 0, 0])
 
 
-def _pooled(columns: np.ndarray, owners: np.ndarray, batch: Batch) -> np.ndarray:
+def _pooled(columns: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
     usable = owners >= 0
-    bounds = owners[usable].searchsorted(np.arange(len(batch.features) + 1))
+    bounds = owners[usable].searchsorted(np.arange(count + 1))
     rows = column_rows(columns, usable)[usable]
     return pool_columns(rows, bounds[:-1], bounds[1:])[0]
 

@@ -27,7 +27,7 @@ def package(bundle: Bundle, networks: Mapping[str, Network]) -> None:
         vectors["trained"] = _trained_output(network, graphs[name], vectors)
         write_arrays(bundle.folder / arrays_name(name, "vectors"), vectors)
         for file_format in WRITERS:
-            write_model(bundle, name, file_format, bundle.folder)
+            write_model(bundle, name, graphs[name], file_format, bundle.folder)
 
 
 @torch.no_grad()

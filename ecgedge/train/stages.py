@@ -1,5 +1,6 @@
 """One model's way from nothing to int8. Each stage is loaded if the work folder already has it."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
@@ -95,7 +96,7 @@ class Stages:
         score = int8_score(quantized, self.task)
         if float_score - score <= self.recipe.quantize.max_loss:
             return quantized, score
-        tuned = calibrate(teacher, self._probe())
+        tuned = copy.deepcopy(quantized)
         tuned_score = self._fit("int8").run(tuned, self.recipe.quantize, teacher, int8_score)
         return (tuned, tuned_score) if tuned_score > score else (quantized, score)
 
