@@ -86,7 +86,9 @@ def test_only_the_ecg_members_of_an_archive_are_opened(tmp_path, monkeypatch):
     assert opened == {"apple_health_export/Elektrokardiogramme/ecg_2026-03-01.csv"}
 
 
-@pytest.mark.parametrize("bad", ["", apple_text()[:90], apple_text([]), apple_text([1, "oops", 3])])
+@pytest.mark.parametrize(
+    "bad", ["", "PK\x03\x04 cut off", apple_text()[:90], apple_text([]), apple_text([1, "oops", 3])]
+)
 def test_one_bad_recording_fails_the_run_but_not_the_others(cli, tmp_path, bad):
     for day, text in enumerate((apple_text(), bad, apple_text())):
         (tmp_path / f"ecg_2026-03-0{day}.csv").write_text(text, encoding="utf-8")

@@ -68,14 +68,15 @@ def scan(
     given_scale = given_mv_per_value(unit, gain)
     found: list[Recording | InputError] = []
     with _blaming(os.fspath(path)):
-        sources = _sources(Path(path))
-    for source in sources:
-        try:
-            with _blaming(source.name):
+        files = _files(Path(path))
+    for file in files:
+        sources = []
+        with _noting(str(file), found):
+            sources = archives.unpacked(file)
+        for source in sources:
+            with _noting(source.name, found):
                 found += [_settle(source, stored, given_rate_hz, given_scale) for stored in _stored(source, lead)]
-        except InputError as error:
-            found.append(error)
-        source.forget_head()
+            source.forget_head()
     if not found:
         raise InputError(f"Cannot read {path}: it has no ECG recordings. Record one on the device, then export again.")
     return found
@@ -92,9 +93,8 @@ def given_mv_per_value(unit: str | None, gain: float | None) -> float | None:
     return (scale or 1.0) / gain
 
 
-def _sources(path: Path) -> list[Source]:
-    files = archives.in_folder(path) if path.is_dir() else [physionet.header_of(path) or path]
-    return [source for file in files for source in archives.unpacked(file)]
+def _files(path: Path) -> list[Path]:
+    return archives.in_folder(path) if path.is_dir() else [physionet.header_of(path) or path]
 
 
 def _stored(source: Source, lead: str | None) -> list[Stored]:
@@ -138,6 +138,15 @@ def _millivolts(name: str, stored: Stored, scale: float) -> Iterator[np.ndarray]
                 yield to_millivolts(values, scale)
         if empty:
             raise InputError("it has a header but no samples, so it is cut off. Export it again")
+
+
+@contextmanager
+def _noting(name: str, found: list[Recording | InputError]) -> Iterator[None]:
+    try:
+        with _blaming(name):
+            yield
+    except InputError as error:
+        found.append(error)
 
 
 @contextmanager
