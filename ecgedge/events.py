@@ -50,7 +50,15 @@ class Summary:
     beats: dict[str, int] = field(hash=False)
     af_burden: float
     readable_fraction: float
-    findings: dict[str, float] = field(default_factory=dict, hash=False)
+    findings: dict[str, float] = field(default_factory=dict, hash=False)  # every one that was assessed
+    flagged: dict[str, float] = field(default_factory=dict, hash=False)  # those of them above their threshold
+    probabilities: dict[str, float] = field(default_factory=dict, hash=False)
+    reason: str | None = None  # why the rhythm is `other`
+    min_heart_rate_bpm: float | None = None
+    max_heart_rate_bpm: float | None = None
+    ectopic_burden: dict[str, float] = field(default_factory=dict, hash=False)
+    sdnn_ms: float | None = None
+    rmssd_ms: float | None = None
 
 
 Event = Beat | Window | Episode | Gap | Summary

@@ -31,3 +31,24 @@ def streamed(signal_mv, rate_hz, sizes, **options):
         events += stream.push(signal_mv[at : at + size])
         at, turn = at + size, turn + 1
     return events + stream.finish()
+
+
+def troubled(rate_hz, seed=0):
+    """Ectopy, AF, a pause, noise and each kind of gap, in two and a half minutes."""
+    rng = np.random.default_rng(seed)
+    parts = (ecg(70, rate_hz, ectopics={9: "V", 20: "S"}, seed=seed), ecg(80, rate_hz, af=True, heart_rate_bpm=110))
+    signal = np.concatenate([part[0] for part in parts])
+
+    def span(start_s, length_s):
+        start = int((start_s + rng.random()) * rate_hz)
+        return signal[start : start + int(length_s * rate_hz)]
+
+    span(12, 2.2)[:] = np.nan
+    span(21, 1.7)[:] = 0.2
+    span(30, 0.6)[:] = 20
+    span(35, 0.5)[:] = 0.4
+    span(39, 0.05)[:] = np.nan
+    span(44, 4)[:] *= 0.01
+    span(55, 5)[:] += rng.normal(0, 0.5, int(5 * rate_hz))
+    span(100, 6)[:] += rng.normal(0, 12, int(6 * rate_hz))
+    return signal.astype(np.float32)

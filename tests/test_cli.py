@@ -22,7 +22,18 @@ FIELDS = {
     "start": ["schema", "recording", "device", "rate_hz", "device_verdict", "lead", "start_time"],
     "beat": ["t", "label", "confidence", "rr_ms"],
     "window": ["start", "end", "rhythm", "probabilities", "heart_rate_bpm", "findings"],
-    "summary": ["duration_s", "rhythm", "heart_rate_bpm", "beats", "af_burden", "readable_fraction", "findings"],
+    "summary": [
+        *("duration_s", "rhythm", "heart_rate_bpm", "beats", "af_burden", "readable_fraction", "findings", "flagged"),
+        *(
+            "probabilities",
+            "reason",
+            "min_heart_rate_bpm",
+            "max_heart_rate_bpm",
+            "ectopic_burden",
+            "sdnn_ms",
+            "rmssd_ms",
+        ),
+    ],
 }
 
 
@@ -30,7 +41,9 @@ def test_the_report(cli):
     outcome = cli("stream", EXAMPLE)
     assert (outcome.status, outcome.err) == (0, "")
     for words in (
-        "Other rhythm, with ectopic beats",
+        "Other rhythm: 1 early atrial beat, 1 ventricular beat",
+        "RMSSD",
+        "cannot rule out",
         "synthetic",
         "73 bpm",
         "1 ventricular (V) at 0:09",

@@ -18,8 +18,10 @@ from ecgedge.export import writer
 from ecgedge.files import read_arrays, write_arrays
 from ecgedge.runtime import budget
 from ecgedge.runtime.backends import LiteRTRunner
-from ecgedge.runtime.bundle import GRAPHS, SHIPPED, Bundle
+from ecgedge.runtime.bundle import SHIPPED, Bundle
 from ecgedge.runtime.reference import run_reference
+
+GRAPHS = ("detector", "referee", "classifier", "trunk", "head")
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +137,10 @@ def test_export_replaces_its_own_files_and_no_others(cli, tmp_path):
         outcome = cli("export", "--format", "tflite", "--out", tmp_path, "--json")
         assert (outcome.status, list(outcome.lines[0]["models"])) == (0, list(GRAPHS))
     assert (tmp_path / "main.c").read_text() == "mine"
+    (tmp_path / "head.onnx").write_text("mine")
+    assert "already holds head.onnx" in cli("export", "--format", "onnx", "--out", tmp_path).err
+    (tmp_path / "head.onnx").unlink()
+    assert [cli("export", "--format", each, "--out", tmp_path).status for each in ("onnx", "tflite", "onnx")] == [0] * 3
     bundle = shutil.copytree(SHIPPED, tmp_path / "bundle")
     outcome = cli("export", "--format", "tflite", "--out", bundle)
     assert (outcome.status, "already holds" in outcome.err) == (2, True)

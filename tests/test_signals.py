@@ -55,13 +55,15 @@ def test_any_rate(clean, new_rate_hz):
     assert same_beats(ecgedge.analyze(resampled, new_rate_hz).beat_times, beats_s)
 
 
-@pytest.mark.parametrize("heart_rate_bpm", [30, 45, 100, 150, 190, 220])
+@pytest.mark.parametrize("heart_rate_bpm", [30, 45, 95, 150, 190, 220])
 def test_any_heart_rate(heart_rate_bpm):
     signal, true_s = ecg(heart_rate_bpm=heart_rate_bpm)
     result = ecgedge.analyze(signal, 512)
     assert same_beats(result.beat_times, true_s)
     assert result.heart_rate_bpm == pytest.approx(heart_rate_bpm, rel=0.02)
-    assert not result.episodes
+    label = "bradycardia" if heart_rate_bpm < 50 else "tachycardia"
+    assert [episode.label for episode in result.episodes] == [label] * (heart_rate_bpm != 95)
+    assert result.summary.reason == (f"rate {result.heart_rate_bpm:.0f}" if result.episodes else None)
 
 
 def between(times_s, start_s, end_s):

@@ -7,33 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import ecg, same_beats, streamed
+from helpers import ecg, same_beats, streamed, troubled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ecgedge
 from ecgedge.data.synthetic import synthetic_ecg
-
-
-def troubled(rate_hz, seed=0):
-    """Ectopy, AF, a pause, noise and each kind of gap, in two and a half minutes."""
-    rng = np.random.default_rng(seed)
-    parts = (ecg(70, rate_hz, ectopics={9: "V", 20: "S"}, seed=seed), ecg(80, rate_hz, af=True, heart_rate_bpm=110))
-    signal = np.concatenate([part[0] for part in parts])
-
-    def span(start_s, length_s):
-        start = int((start_s + rng.random()) * rate_hz)
-        return signal[start : start + int(length_s * rate_hz)]
-
-    span(12, 2.2)[:] = np.nan
-    span(21, 1.7)[:] = 0.2
-    span(30, 0.6)[:] = 20
-    span(35, 0.5)[:] = 0.4
-    span(39, 0.05)[:] = np.nan
-    span(44, 4)[:] *= 0.01
-    span(55, 5)[:] += rng.normal(0, 0.5, int(5 * rate_hz))
-    span(100, 6)[:] += rng.normal(0, 12, 6 * 1000)[: int(6 * rate_hz)]
-    return signal.astype(np.float32)
 
 
 @pytest.mark.parametrize("backend", ["litert", "onnx"])
@@ -120,18 +99,18 @@ def test_verdicts(backend):
     normal = ecgedge.analyze(ecg()[0], 512, backend=backend)
     assert (normal.rhythm, normal.episodes, normal.summary.readable_fraction) == ("normal", [], 1)
     assert normal.heart_rate_bpm == pytest.approx(72, abs=1)
-    af = ecgedge.analyze(ecg(af=True, heart_rate_bpm=100)[0], 512, backend=backend)
+    af = ecgedge.analyze(ecg(af=True, heart_rate_bpm=85)[0], 512, backend=backend)
     assert (af.rhythm, af.episodes, af.summary.af_burden) == ("af", [ecgedge.Episode("af", 0, 30)], 1)
 
 
 def test_a_long_recording_is_af_if_it_has_an_episode():
-    signal = np.concatenate([ecg(200, af=True, heart_rate_bpm=130)[0], ecg(300)[0]])
+    signal = np.concatenate([ecg(100)[0], ecg(200, af=True, heart_rate_bpm=130)[0], ecg(200)[0]])
     result = ecgedge.analyze(signal, 512)
-    (episode,) = result.episodes
-    assert (result.rhythm, episode.label) == ("af", "af")
-    assert (episode.start, episode.end) == pytest.approx((0, 200), abs=15)
+    (episode,) = [episode for episode in result.episodes if episode.label == "af"]
+    assert result.rhythm == "af"
+    assert (episode.start, episode.end) == pytest.approx((100, 300), abs=15)
     assert result.summary.af_burden == pytest.approx(0.4, abs=0.03)
-    assert ecgedge.analyze(signal[200 * 512 :], 512).rhythm == "normal"
+    assert ecgedge.analyze(signal[300 * 512 :], 512).rhythm == "normal"
 
 
 def test_the_caller_may_reuse_its_buffer():

@@ -13,6 +13,7 @@ from ecgedge.cli.common import console, printable
 from ecgedge.cli.displays import Display
 from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
 from ecgedge.io import Recording
+from ecgedge.stream.reasons import finding_words
 
 _RHYTHMS = {
     "normal": ("Normal", "green"),
@@ -21,8 +22,17 @@ _RHYTHMS = {
     "unreadable": ("Unreadable", "bright_black"),
 }
 _ECTOPICS = {"S": "supraventricular (S)", "V": "ventricular (V)"}
-_SPANS = {"af": "AF episodes", "pause": "Pauses", "gap": "Gaps"}
-_SLOW_BPM, _FAST_BPM = 50, 100
+_SPANS = {
+    "af": "AF episodes",
+    "pause": "Pauses",
+    "ventricular_run": "Ventricular runs",
+    "svt": "Fast atrial runs (SVT)",
+    "bigeminy": "Ventricular bigeminy",
+    "trigeminy": "Ventricular trigeminy",
+    "bradycardia": "Bradycardia",
+    "tachycardia": "Tachycardia",
+    "gap": "Gaps",
+}
 _EXAMPLES = 4
 _ROWS = 12
 
@@ -37,13 +47,28 @@ def clock(seconds: float) -> str:
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
 
 
+def _listed(examples: list[str], count: int) -> str:
+    return ", ".join(examples) + (", ..." if count > len(examples) else "")
+
+
+def _findings(summary: Summary) -> Text:
+    """A probability below its threshold would alarm a healthy wearer, and its absence rules nothing out."""
+    named = [f"possible {printable(finding_words(name))} ({chance:.0%})" for name, chance in summary.flagged.items()]
+    return Text.assemble(
+        "\n".join(named) or "none flagged", ("\nOne lead cannot rule out a heart attack or any other disease", "dim")
+    )
+
+
 class Report(Display):
-    """Keeps the first few examples of each thing, and a few bytes a window."""
+    """Keeps the first few examples of each thing, and a few bytes for each window and ectopic beat."""
 
     def __init__(self, number: int | None, recording: Recording, brief: bool) -> None:
         self._number, self._recording, self._brief = number, recording, brief
         self._examples: defaultdict[str, list[str]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
+        self._beats = 0
+        self._ectopic_times_s: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._af_s: list[tuple[float, float]] = []
         self._first_windows: list[Window] = []
         self._rhythms: list[str] = []
         self._ends_s, self._rates_bpm = array("f"), array("f")
@@ -51,10 +76,14 @@ class Report(Display):
     def show(self, events: Sequence[Event], samples_mv: np.ndarray | None = None) -> None:
         for event in events:
             match event:
-                case Beat() if event.label != "N":
-                    self._note(event.label, clock(event.t))
+                case Beat():
+                    self._beats += 1
+                    if event.label != "N":
+                        self._ectopic_times_s[event.label].append(event.t)
                 case Episode() | Gap():
                     kind = event.label if isinstance(event, Episode) else "gap"
+                    if kind == "af":
+                        self._af_s.append((event.start, event.end))
                     length_s = event.end - event.start
                     length = f"{length_s:.1f} s" if length_s < 60 else clock(length_s)
                     self._note(kind, f"{length} from {clock(event.start)}")
@@ -67,9 +96,6 @@ class Report(Display):
         self._counts[kind] += 1
         if len(self._examples[kind]) < _EXAMPLES:
             self._examples[kind].append(example)
-
-    def _listed(self, kind: str) -> str:
-        return ", ".join(self._examples[kind]) + (", ..." if self._counts[kind] > _EXAMPLES else "")
 
     def _add_window(self, window: Window) -> None:
         self._rhythms.append(window.rhythm)
@@ -87,7 +113,8 @@ class Report(Display):
         rate = f"{summary.heart_rate_bpm:3.0f} bpm" if summary.heart_rate_bpm else ""
         said = f"device: {printable(recording.device_verdict)}" if recording.device_verdict else ""
         lead = f" (lead: {recording.lead})" if recording.lead not in ("I", None) else ""
-        return Text.assemble(f"{self._number:>4}  {self._started() or '':16}  ", rhythm, f"{rate:9}{said}{lead}")
+        why = f"{summary.reason}  " if summary.reason else ""
+        return Text.assemble(f"{self._number:>4}  {self._started() or '':16}  ", rhythm, f"{rate:9}{why}{said}{lead}")
 
     def _page(self, summary: Summary) -> list[Text | Table]:
         recording = self._recording
@@ -108,8 +135,8 @@ class Report(Display):
     def _facts(self, summary: Summary) -> list[tuple[str, str | Text]]:
         recording, readable = self._recording, summary.heart_rate_bpm is not None
         rhythm = rhythm_text(summary.rhythm)
-        if summary.rhythm == "other":
-            rhythm = Text.assemble(rhythm, f", {self._what_stands_out(summary)}")
+        if summary.reason:
+            rhythm = Text.assemble(rhythm, f": {summary.reason}")
         elif not readable:
             rhythm = Text.assemble(
                 rhythm, ": too noisy, or too little signal" if self._rhythms else ": under 8 seconds"
@@ -118,36 +145,39 @@ class Report(Display):
         if recording.device_verdict:
             facts.append(("Device said", printable(recording.device_verdict)))
         if readable:
-            facts.append(("Heart rate", f"{summary.heart_rate_bpm:.0f} bpm"))
-            facts.append(("Beats", f"{sum(summary.beats.values()):,}"))
-            ectopics = [
-                f"{self._counts[key]:,} {name} at {self._listed(key)}"
-                for key, name in _ECTOPICS.items()
-                if self._counts[key]
-            ]
-            facts.append(("Ectopic beats", "\n".join(ectopics) or "none"))
+            rates = f"from {summary.min_heart_rate_bpm:.0f} to {summary.max_heart_rate_bpm:.0f}"
+            facts.append(("Heart rate", f"{summary.heart_rate_bpm:.0f} bpm, {rates}"))
+            if summary.sdnn_ms is not None:
+                facts.append(("Variability", f"SDNN {summary.sdnn_ms:.0f} ms, RMSSD {summary.rmssd_ms:.0f} ms"))
+            facts.append(("Beats", f"{self._beats:,}"))
+            facts.append(("Ectopic beats", self._ectopics(summary)))
         facts += [
-            (title, f"{self._counts[key]:,}: {self._listed(key)}") for key, title in _SPANS.items() if self._counts[key]
+            (title, f"{count:,}: {_listed(self._examples[key], count)}")
+            for key, title in _SPANS.items()
+            if (count := self._counts[key])
         ]
         if summary.af_burden:
             facts.append(("AF burden", f"{summary.af_burden:.1%} of the readable time"))
+        if summary.findings:
+            facts.append(("Findings", _findings(summary)))
         if readable and summary.readable_fraction < 0.995:
             facts.append(("Readable", f"{summary.readable_fraction:.0%}"))
         if recording.lead not in ("I", None):
             facts.append(("Lead", f"{recording.lead}, not Lead I, which the models are made for"))
         return facts
 
-    def _what_stands_out(self, summary: Summary) -> str:
-        """What was measured beside the verdict. The model may have seen something else."""
-        rate_bpm, ectopics = summary.heart_rate_bpm or 0, sum(self._counts[key] for key in _ECTOPICS)
-        seen = {
-            "a fast rate": rate_bpm > _FAST_BPM,
-            "a slow rate": rate_bpm < _SLOW_BPM,
-            "an ectopic beat" if ectopics == 1 else "ectopic beats": ectopics,
-            "a pause" if self._counts["pause"] == 1 else "pauses": self._counts["pause"],
-        }
-        found = " and ".join(words for words in seen if seen[words])
-        return f"with {found}" if found else "neither plainly normal nor AF"
+    def _ectopics(self, summary: Summary) -> str:
+        lines = []
+        for label, name in _ECTOPICS.items():
+            if count := summary.beats.get(label):
+                times_s = np.array(self._ectopic_times_s[label])
+                for start_s, end_s in self._af_s if label == "S" else ():
+                    times_s = times_s[(times_s <= start_s) | (times_s > end_s)]
+                examples = _listed([clock(time_s) for time_s in times_s[:_EXAMPLES].tolist()], count)
+                lines.append(f"{count:,} {name} at {examples}")
+        if burden := sum(summary.ectopic_burden.values()):
+            lines.append(f"{burden:.{1 if burden >= 0.001 else 2}%} of the readable beats")
+        return "\n".join(lines) or "none"
 
     def _timeline(self) -> Table:
         """Every window of a short recording; equal periods of a long one."""

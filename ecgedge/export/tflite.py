@@ -13,6 +13,11 @@ _TYPES = {"int8": schema.TensorType.INT8, "int32": schema.TensorType.INT32, "flo
 _VERSIONS = {"CONV_2D": 3, "CONCATENATION": 2, "STRIDED_SLICE": 2}
 
 
+def operators(graph: Graph) -> list[str]:
+    used = (True, graph.streaming or graph.feature_count, graph.streaming)
+    return [name for name, is_used in zip(_VERSIONS, used, strict=True) if is_used]
+
+
 def to_tflite(graph: Graph) -> bytes:
     writer = _Writer(graph)
     tensor, *others = inputs = [writer.activation(port) for port in graph.inputs()]

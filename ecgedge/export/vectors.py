@@ -8,34 +8,62 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecgedge.data.synthetic import synthetic_ecg
-from ecgedge.runtime.backends import Models
+from ecgedge.events import Event
+from ecgedge.runtime.backends import Model
+from ecgedge.runtime.bundle import ModelEntry, Models
 from ecgedge.runtime.graph import Graph
 from ecgedge.runtime.reference import run_reference
 from ecgedge.stream.engine import Engine
-from ecgedge.stream.frontend import view_of
+from ecgedge.stream.frontend import View, view_of
 
-_RATE_HZ, _DURATION_S = 256, 20
+_RATE_HZ, _DURATION_S = 256, 24
 
 
 class Trace(NamedTuple):
     inputs: dict[str, list[np.ndarray]]  # for each graph, its calls stacked into one batch
-    stages: dict[str, Any]
+    view: View
+    events: list[Event]
 
 
-def trace(graphs: Mapping[str, Graph], labels: Mapping[str, tuple[str, ...]]) -> Trace:
-    """Stream the signal on the integer reference, and note everything that a port can be checked by."""
+def trial_signal_mv(rate_hz: float) -> np.ndarray:
+    """A synthetic ECG that reaches every stage: its noise gives the referee something to settle."""
+    signal_mv = synthetic_ecg(_DURATION_S, rate_hz, ectopics={9: "V", 16: "S"}).leads_mv[0]
+    knots_s = np.arange(17, 22, 0.035)
+    noise_mv = np.random.default_rng(0).normal(0, np.linspace(0.1, 0.45, len(knots_s)))
+    signal_mv += np.interp(np.arange(len(signal_mv)) / rate_hz, knots_s, noise_mv, 0, 0)
+    return signal_mv
+
+
+def trace(
+    graphs: Mapping[str, Graph], entries: Mapping[str, ModelEntry], signal_mv: np.ndarray, rate_hz: float
+) -> Trace:
+    """Stream a signal on the integer reference, and note what each graph is given."""
     calls: dict[str, list[tuple[np.ndarray, ...]]] = {name: [] for name in graphs}
 
     def run(name: str, *inputs: np.ndarray) -> list[np.ndarray]:
         calls[name].append(inputs)
         return run_reference(graphs[name], inputs)
 
-    signal_uv = np.rint(1000.0 * synthetic_ecg(_DURATION_S, _RATE_HZ, ectopics={9: "V", 16: "S"}).leads_mv[0])
-    view = view_of(signal_uv.astype(float) / 1000, _RATE_HZ)
-    models = Models(**{name: partial(run, name) for name in graphs}, graphs=graphs, labels=labels)
-    events = Engine(models).advance(view, _DURATION_S)
+    view = view_of(signal_mv, rate_hz)
+    models = Models({name: Model(graph, partial(run, name)) for name, graph in graphs.items()}, entries)
+    events = Engine(models).advance(view, round(len(signal_mv) / rate_hz, 4))
+    # A poor detector may pass no beat on, and the classifier still needs a vector.
+    inputs = {
+        name: [np.concatenate(arrays) for arrays in zip(*made, strict=True)]
+        or [np.zeros(port.shape(), np.int8) for port in graphs[name].inputs()]
+        for name, made in calls.items()
+    }
+    return Trace(inputs, view, events)
+
+
+def trial(
+    graphs: Mapping[str, Graph], entries: Mapping[str, ModelEntry]
+) -> tuple[dict[str, list[np.ndarray]], dict[str, Any]]:
+    """The graphs' inputs for the trial signal, and everything else that a port can be checked by."""
+    signal_uv = np.rint(1000.0 * trial_signal_mv(_RATE_HZ))
+    inputs, view, events = trace(graphs, entries, signal_uv.astype(float) / 1000, _RATE_HZ)
     recorded = slice(-view.origin, view.end - view.origin)
-    stages = {
+    return inputs, {
         "description": "A synthetic ECG, and what each stage makes of it",
         "rate_hz": _RATE_HZ,
         "signal_uv": signal_uv.astype(int).tolist(),
@@ -43,10 +71,3 @@ def trace(graphs: Mapping[str, Graph], labels: Mapping[str, tuple[str, ...]]) ->
         "qrs_uv": view.qrs_uv[recorded].astype(int).tolist(),
         "events": [{"type": event.type, **asdict(event)} for event in events],
     }
-    # A poor detector may pass no beat on, and the classifier still needs a vector.
-    inputs = {
-        name: [np.concatenate(arrays) for arrays in zip(*made, strict=True)]
-        or [np.zeros(port.shape(), np.int8) for port in graphs[name].inputs()]
-        for name, made in calls.items()
-    }
-    return Trace(inputs, stages)

@@ -1,7 +1,6 @@
 """Reload a written model and compare it with the trained one."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -15,22 +14,22 @@ TOLERANCE_STEPS = 6
 _MEAN_TOLERANCE_STEPS = 1.5
 
 
-def verify(path: Path, runner: Runner, graph: Graph, inputs: Sequence[np.ndarray], trained: np.ndarray) -> int:
+def verify(file: str, runner: Runner, graph: Graph, inputs: Sequence[np.ndarray], trained: np.ndarray) -> int:
     """Return the largest difference in int8 steps from the trained network's output."""
     outputs = runner(*inputs)
     for written, expected in zip(outputs, run_reference(graph, inputs), strict=True):
-        _compare(path, "its int8 graph", written, expected)
+        _compare(file, "its int8 graph", written, expected)
     # The trained trunk has no output for the seconds in which its state fills.
-    return _compare(path, "the trained model", outputs[0][:, :, -trained.shape[2] :], trained)
+    return _compare(file, "the trained model", outputs[0][:, :, -trained.shape[2] :], trained)
 
 
-def _compare(path: Path, other: str, written: np.ndarray, expected: np.ndarray) -> int:
+def _compare(file: str, other: str, written: np.ndarray, expected: np.ndarray) -> int:
     if written.shape != expected.shape:
-        raise ExportError(f"{path.name} gives shape {written.shape}, but {other} gives {expected.shape}.")
+        raise ExportError(f"{file} gives shape {written.shape}, but {other} gives {expected.shape}.")
     steps = np.abs(written.astype(int) - expected)
     if steps.max() > TOLERANCE_STEPS or steps.mean() > _MEAN_TOLERANCE_STEPS:
         raise ExportError(
-            f"{path.name} disagrees with {other} by up to {steps.max()} int8 steps, {steps.mean():.1f} on average. "
+            f"{file} disagrees with {other} by up to {steps.max()} int8 steps, {steps.mean():.1f} on average. "
             "Nothing was written. The bundle may be damaged: quantize it again."
         )
     return int(steps.max())

@@ -1,7 +1,6 @@
 """Export a bundle: model files, a manifest and test vectors, all checked before they appear."""
 
-import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,77 +8,69 @@ import msgspec
 import numpy as np
 
 from ecgedge.errors import InputError
+from ecgedge.export.folder import GUIDE, VECTORS, checksum, publish
 from ecgedge.export.onnx import to_onnx
 from ecgedge.export.tflite import to_tflite
-from ecgedge.export.vectors import trace
+from ecgedge.export.vectors import trial
 from ecgedge.export.verify import TOLERANCE_STEPS, verify
-from ecgedge.files import new_folder, read_arrays, require_unused
+from ecgedge.files import read_arrays
 from ecgedge.runtime.backends import BACKENDS
-from ecgedge.runtime.bundle import FORMAT, GRAPHS, MODEL_GRAPHS, Bundle, arrays_name
+from ecgedge.runtime.bundle import MODEL_GRAPHS, Bundle, arrays_name
 from ecgedge.runtime.graph import Graph, Port
 from ecgedge.runtime.reference import run_reference
 from ecgedge.stream.spec import lookup_tables
 
 WRITERS = {"tflite": to_tflite, "onnx": to_onnx}
 _RUNNERS = dict(BACKENDS.values())
-_MANIFEST, _VECTORS, _GUIDE = "manifest.json", "vectors.json", "pipeline.md"
 
 
-def write_model(bundle: Bundle, name: str, graph: Graph, file_format: str, folder: Path) -> dict[str, Any]:
-    """Write one graph, reload it and check it. Return what the manifest says of it."""
-    path = folder / f"{name}.{file_format}"
-    path.write_bytes(WRITERS[file_format](graph))
-    content = path.read_bytes()
-    vectors = read_arrays(bundle.folder / arrays_name(name, "vectors"))
-    inputs = [vectors[port.name] for port in graph.inputs()]
-    return {
-        "file": path.name,
-        "bytes": len(content),
-        "sha256": hashlib.sha256(content).hexdigest(),
-        "macs": graph.macs,
-        "steps_from_trained": verify(path, _RUNNERS[file_format](content), graph, inputs, vectors["trained"]),
-        "inputs": [_describe(port) for port in graph.inputs()],
-        "outputs": [_describe(port) for port in graph.outputs()],
-    } | ({"warmup_s": graph.warmup_steps} if graph.streaming else {})
+def checked_models(
+    bundle: Bundle, graphs: Mapping[str, Graph], file_format: str
+) -> tuple[dict[str, bytes], dict[str, dict[str, Any]]]:
+    """Each graph's file, loaded again and checked, and what a manifest says of it."""
+    contents, models = {}, {}
+    for name, graph in graphs.items():
+        file, vectors = f"{name}.{file_format}", read_arrays(bundle.folder / arrays_name(name, "vectors"))
+        content = contents[name] = WRITERS[file_format](graph)
+        inputs = [vectors[port.name] for port in graph.inputs()]
+        models[name] = {
+            "file": file,
+            "bytes": len(content),
+            "sha256": checksum(content),
+            "macs": graph.macs,
+            "steps_from_trained": verify(file, _RUNNERS[file_format](content), graph, inputs, vectors["trained"]),
+            "inputs": [_describe(port) for port in graph.inputs()],
+            "outputs": [_describe(port) for port in graph.outputs()],
+        } | ({"warmup_s": graph.warmup_steps} if graph.streaming else {})
+    for name, entry in bundle.manifest.models.items():
+        if last := models.get(MODEL_GRAPHS[name][-1]):
+            last |= {"labels": entry.labels} | (
+                {"findings": msgspec.to_builtins(entry.findings)} if entry.findings else {}
+            )
+    return contents, models
 
 
 def export(model: str | Path | None, file_format: str, out: str | Path) -> dict[str, Any]:
     """Write a bundle's int8 models to the folder `out`, and return the manifest."""
     if file_format not in WRITERS:
-        raise InputError(f"There is no format {file_format!r}. Choose {' or '.join(WRITERS)}.")
+        raise InputError(f"There is no format {file_format!r}. Choose {', '.join(WRITERS)} or c.")
     bundle = Bundle.open(model)
     graphs = bundle.graphs()
-    if not _is_export(Path(out)):  # an earlier export may be replaced, but nobody else's files
-        for name in (_MANIFEST, _VECTORS, _GUIDE, *(f"{name}.{file_format}" for name in GRAPHS)):
-            require_unused(Path(out), name)
-    with new_folder(Path(out)) as folder:
-        models = {name: write_model(bundle, name, graphs[name], file_format, folder) for name in GRAPHS}
-        for name, labels in bundle.labels.items():
-            models[MODEL_GRAPHS[name][-1]]["labels"] = labels
-        manifest = {
-            "export_format": FORMAT,
-            "file_format": file_format,
-            "layout": "[batch, 1, length, channels]; real = scale * (int8 - zero_point)",
-            "models": models,
-            "guide": _GUIDE,
-            "pipeline": bundle.manifest.pipeline,
-            "tables": lookup_tables(),
-            "credits": sorted({credit for entry in bundle.manifest.models.values() for credit in entry.credits}),
-            "vectors": {"file": _VECTORS, "exact_on": "TFLite Micro", "tolerance_steps": TOLERANCE_STEPS},
-        }
-        inputs, stages = trace(graphs, bundle.labels)
-        vectors = {"models": {name: _calls(graphs[name], inputs[name]) for name in GRAPHS}, "stream": stages}
-        (folder / _MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
-        (folder / _VECTORS).write_bytes(msgspec.json.encode(vectors) + b"\n")
-        (folder / _GUIDE).write_bytes(Path(__file__).with_name(_GUIDE).read_bytes())
-    return manifest
-
-
-def _is_export(folder: Path) -> bool:
-    try:
-        return "export_format" in msgspec.json.decode((folder / _MANIFEST).read_bytes(), type=dict)
-    except (OSError, msgspec.DecodeError):
-        return False
+    contents, models = checked_models(bundle, graphs, file_format)
+    inputs, stages = trial(graphs, bundle.manifest.models)
+    vectors = {"models": {name: _calls(graphs[name], inputs[name]) for name in graphs}, "stream": stages}
+    files = {models[name]["file"]: content for name, content in contents.items()}
+    files |= {VECTORS: msgspec.json.encode(vectors) + b"\n", GUIDE: Path(__file__).with_name(GUIDE).read_bytes()}
+    about = {
+        "file_format": file_format,
+        "layout": "[batch, 1, length, channels]; real = scale * (int8 - zero_point)",
+        "models": models,
+        "guide": GUIDE,
+        "pipeline": bundle.manifest.pipeline,
+        "tables": lookup_tables(),
+        "vectors": {"file": VECTORS, "exact_on": "TFLite Micro", "tolerance_steps": TOLERANCE_STEPS},
+    }
+    return publish(Path(out), bundle, files, about)
 
 
 def _describe(port: Port) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """One way to call a model file, whichever runtime runs it."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -17,15 +17,15 @@ class Runner(Protocol):
 
 
 @dataclass(frozen=True)
-class Models:
-    """A bundle, ready to run. Any number of streams and threads can share it."""
+class Model:
+    graph: Graph
+    run: Runner
 
-    detector: Runner
-    classifier: Runner
-    trunk: Runner
-    head: Runner
-    graphs: Mapping[str, Graph]
-    labels: Mapping[str, tuple[str, ...]]
+    def logits(self, signal: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
+        """`[example, label]`. Features are only ever added at the end, so a graph takes as many as it knows."""
+        if features is None or not self.graph.feature_count:
+            return self.run(signal)[0][:, 0, 0]
+        return self.run(signal, np.ascontiguousarray(features[..., : self.graph.feature_count]))[0][:, 0, 0]
 
 
 class LiteRTRunner:
@@ -73,9 +73,12 @@ class Backend(NamedTuple):
 
 
 BACKENDS = {"litert": Backend("tflite", LiteRTRunner), "onnx": Backend("onnx", OnnxRunner)}
+FIRMWARE_BACKENDS = ("c", "cortex-m4", "cortex-m55")  # the whole pipeline in C, on this computer or an emulated core
 
 
 def backend_named(name: str) -> Backend:
     if name not in BACKENDS:
-        raise InputError(f"There is no backend {name!r}. Choose {' or '.join(BACKENDS)}.")
+        raise InputError(
+            f"There is no backend {name!r}. Choose {' or '.join(BACKENDS)}, or {', '.join(FIRMWARE_BACKENDS)}."
+        )
     return BACKENDS[name]

@@ -6,8 +6,8 @@ from ecgedge.runtime.graph import Graph
 
 BUDGET_MACS_PER_S = 300_000
 BUDGET_WEIGHT_BYTES = 64_000
-# At 75 bpm, allowing 1.5 candidates a beat; one trunk column a second; one window every 5 s.
-CALLS_PER_MINUTE = {"detector": 113, "classifier": 75, "trunk": 60, "head": 12}
+# At 75 bpm, allowing 1.5 candidates a beat, all of them doubtful; one trunk column a second; one window every 5 s.
+CALLS_PER_MINUTE = {"detector": 113, "referee": 113, "classifier": 75, "trunk": 60, "head": 12}
 
 
 def macs_per_signal_second(graphs: Mapping[str, Graph]) -> int:

@@ -6,6 +6,7 @@ A checkpoint is a bundle that has not been quantized yet, so it holds only the m
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,19 @@ import msgspec
 
 from ecgedge.errors import InputError
 from ecgedge.files import read_arrays, write_bytes
-from ecgedge.runtime.backends import Models, backend_named
+from ecgedge.runtime.backends import Model, backend_named
 from ecgedge.runtime.graph import Graph
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no referee, no findings and fewer features
 SHIPPED = Path(__file__).parent.parent / "bundle"
 MANIFEST = "manifest.json"
-MODEL_GRAPHS = {"detector": ("detector",), "classifier": ("classifier",), "window": ("trunk", "head")}
-GRAPHS = tuple(graph for graphs in MODEL_GRAPHS.values() for graph in graphs)
+MODEL_GRAPHS = {
+    "detector": ("detector",),
+    "referee": ("referee",),
+    "classifier": ("classifier",),
+    "window": ("trunk", "head"),
+}
+_REQUIRED = MODEL_GRAPHS.keys() - {"referee"}
 
 
 class Measurement(msgspec.Struct):
@@ -31,6 +37,17 @@ class Measurement(msgspec.Struct):
     latency_us_per_signal_minute: float
 
 
+class Finding(msgspec.Struct):
+    """An output of the window model, after those of its labels."""
+
+    name: str
+    assessed: bool = True  # if not, the stream says nothing of it
+    threshold: float | None = None  # it is flagged above this probability
+    # Its test scores, where they decided whether it is assessed.
+    positive_patients: int | None = None
+    auroc: tuple[float, float, float] | None = None  # and its 95% interval
+
+
 class ModelEntry(msgspec.Struct):
     labels: tuple[str, ...]
     seed: int
@@ -38,6 +55,12 @@ class ModelEntry(msgspec.Struct):
     credits: list[str] = []
     score_name: str = ""
     measurements: list[Measurement] = []
+    findings: list[Finding] = []
+
+    @property
+    def assessed(self) -> dict[int, Finding]:
+        """By their index among the outputs."""
+        return {index: each for index, each in enumerate(self.findings, len(self.labels)) if each.assessed}
 
 
 class Manifest(msgspec.Struct):
@@ -48,6 +71,14 @@ class Manifest(msgspec.Struct):
 
 class _Versioned(msgspec.Struct):
     format: int
+
+
+@dataclass(frozen=True)
+class Models:
+    """A bundle, ready to run. Any number of streams and threads can share it."""
+
+    graphs: Mapping[str, Model]
+    entries: Mapping[str, ModelEntry]
 
 
 def arrays_name(owner: str, kind: str) -> str:
@@ -65,8 +96,10 @@ class Bundle:
         try:
             text = (folder / MANIFEST).read_bytes()
             version = msgspec.json.decode(text, type=_Versioned).format
-            if version != FORMAT:
-                raise InputError(f"{folder} has bundle format {version}; this ecgedge reads {FORMAT}. Upgrade it.")
+            if not 1 <= version <= FORMAT:
+                raise InputError(
+                    f"{folder} has bundle format {version}; this ecgedge reads up to {FORMAT}. Upgrade it."
+                )
             manifest = msgspec.json.decode(text, type=Manifest)
         except OSError as error:
             raise InputError(
@@ -74,16 +107,12 @@ class Bundle:
             ) from error
         except msgspec.DecodeError as error:
             raise InputError(f"{folder / MANIFEST} is not a bundle's manifest: {error}") from error
-        if manifest.models.keys() != MODEL_GRAPHS.keys():
+        if not _REQUIRED <= manifest.models.keys() <= MODEL_GRAPHS.keys():
             raise InputError(f"{folder / MANIFEST} must list the models {', '.join(MODEL_GRAPHS)}.")
         return cls(folder, manifest)
 
     def save_manifest(self) -> None:
         write_bytes(self.folder / MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
-
-    @property
-    def labels(self) -> dict[str, tuple[str, ...]]:
-        return {name: entry.labels for name, entry in self.manifest.models.items()}
 
     def graph(self, name: str) -> Graph:
         path = self.folder / arrays_name(name, "int8")
@@ -96,28 +125,32 @@ class Bundle:
             raise InputError(f"{path} is not an int8 graph: {error!r}") from error
 
     def graphs(self) -> Mapping[str, Graph]:
-        return {name: self.graph(name) for name in GRAPHS}
+        names = (names for model, names in MODEL_GRAPHS.items() if model in self.manifest.models)
+        return {name: self.graph(name) for name in chain(*names)}
 
 
 def load_models(model: str | Path | None = None, backend: str = "litert") -> Models:
     """A bundle's models on a backend. They are cached until the bundle is rewritten."""
-    folder = SHIPPED if model is None else Path(model).absolute()
-    manifest = folder / MANIFEST
-    return _load(folder, backend, manifest.stat().st_mtime_ns if manifest.is_file() else 0)
+    return _load(*stamp_of(model), backend)
+
+
+def stamp_of(model: str | Path | None) -> tuple[Path, int]:
+    """A bundle's folder, and when it was written."""
+    manifest = (SHIPPED if model is None else Path(model).absolute()) / MANIFEST
+    return manifest.parent, manifest.stat().st_mtime_ns if manifest.is_file() else 0
 
 
 @lru_cache(maxsize=8)
-def _load(folder: Path, backend: str, _modified_ns: int) -> Models:
+def _load(folder: Path, _modified_ns: int, backend: str) -> Models:
     file_format, runner = backend_named(backend)
     bundle = Bundle.open(folder)
-    graphs = bundle.graphs()
-    runners = {}
-    for name in GRAPHS:
+    graphs = {}
+    for name, graph in bundle.graphs().items():
         path = folder / f"{name}.{file_format}"
         try:
-            runners[name] = runner(path.read_bytes())
+            graphs[name] = Model(graph, runner(path.read_bytes()))
         except ImportError:
             raise
         except Exception as error:  # each runtime has its own exception types
             raise InputError(f"{path} is missing or damaged: {error}") from error
-    return Models(**runners, graphs=graphs, labels=bundle.labels)
+    return Models(graphs, bundle.manifest.models)

@@ -26,14 +26,19 @@ def _convolve(layer: Layer, tensor: np.ndarray, entering: Quantization) -> np.nd
     centred = tensor.astype(np.int64) - entering.zero_point
     patches = sliding_window_view(centred, layer.kernel, axis=2)[:, :, :: layer.stride]
     total = np.einsum("bhlck,okc->bhlo", patches, layer.weight.astype(np.int64)) + layer.bias
-    scale = entering.scale * layer.weight_scale.astype(np.float64) / layer.output.scale
-    return (_requantize(total, scale) + layer.output.zero_point).clip(-128, 127).astype(np.int8)
+    return (_requantize(total, *fixed_point(layer, entering)) + layer.output.zero_point).clip(-128, 127).astype(np.int8)
 
 
-def _requantize(total: np.ndarray, scale: np.ndarray) -> np.ndarray:
-    """Multiply by a 31-bit fraction rounding half up, then shift right rounding half away from zero."""
-    fraction, exponent = np.frexp(scale)
+def fixed_point(layer: Layer, entering: Quantization) -> tuple[np.ndarray, np.ndarray]:
+    """Each channel's scale, as a 31-bit fraction and a shift to the left."""
+    fraction, exponent = np.frexp(entering.scale * layer.weight_scale.astype(np.float64) / layer.output.scale)
     multiplier = np.floor(fraction * 2**31 + 0.5).astype(np.int64)
-    left, right = exponent.clip(min=0).astype(np.int64), (-exponent).clip(0, 62).astype(np.int64)
+    carry = multiplier >> 31
+    return multiplier >> carry, exponent + carry
+
+
+def _requantize(total: np.ndarray, multiplier: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """Multiply rounding half up, then shift right rounding half away from zero."""
+    left, right = shift.clip(min=0), (-shift).clip(0, 62)
     product = ((total << left) * multiplier + 2**30) >> 31
     return np.sign(product) * ((np.abs(product) + ((1 << right) >> 1)) >> right)

@@ -1,6 +1,8 @@
 """The beat stages in order: detect, segment, describe."""
 
-from ecgedge.runtime.backends import Runner
+from collections.abc import Mapping
+
+from ecgedge.runtime.backends import Model
 from ecgedge.stream.describe import Described, Describer
 from ecgedge.stream.detect import Detector
 from ecgedge.stream.frontend import View
@@ -8,8 +10,8 @@ from ecgedge.stream.segment import Segmenter
 
 
 class BeatFinder:
-    def __init__(self, detector: Runner) -> None:
-        self._detector = Detector(detector)
+    def __init__(self, graphs: Mapping[str, Model]) -> None:
+        self._detector = Detector(graphs["detector"], graphs.get("referee"))
         self._segmenter = Segmenter()
         self._describer = Describer()
 

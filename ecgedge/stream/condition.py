@@ -28,7 +28,7 @@ class Bands(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def _lowpass(rate_hz: float) -> tuple[np.ndarray, float]:
+def lowpass(rate_hz: float) -> tuple[np.ndarray, float]:
     """The anti-alias and mains filter, and its delay in seconds in the middle of the QRS band."""
     stop_hz = min(MAINS_STOP_HZ, rate_hz - 62)  # near 100 Hz, 60 Hz mains folds below 48 Hz
     sections = signal.cheby2(LOWPASS_ORDER, LOWPASS_STOP_DB, stop_hz, fs=rate_hz, output="sos")
@@ -41,7 +41,7 @@ class Conditioner:
     """Filters and resamples with carried state, so that any chunking gives the same output."""
 
     def __init__(self, rate_hz: float) -> None:
-        self._sections, self.delay_s = _lowpass(rate_hz)
+        self._sections, self.delay_s = lowpass(rate_hz)
         self._step = rate_hz / RATE_HZ
         self._lowpass_state = np.zeros((len(self._sections), 2))
         self._ecg_state = np.zeros(2)

@@ -10,20 +10,24 @@ from ecgedge.stream.history import History
 from ecgedge.stream.segment import AFTER, BEFORE, SUBSAMPLES, Beats, has_successor
 
 # Intervals are compared as logarithms, 64 steps an octave, so that a ratio is a difference.
-_LOG_UNIT = SUBSAMPLES // 2
+LOG_UNIT = SUBSAMPLES // 2
 LOG_TABLE = np.rint(64 * np.log2(np.arange(8 * RATE_HZ).clip(min=1))).astype(np.int32)
 
 
 def log_interval(interval: np.ndarray | int) -> np.ndarray:
     """0 for an unknown interval."""
-    return LOG_TABLE.take(interval // _LOG_UNIT, mode="clip")
+    return LOG_TABLE.take(interval // LOG_UNIT, mode="clip")
 
 
-RESTING = int(log_interval(100 * SUBSAMPLES))  # 77 bpm
-_WAIT = int(log_interval(NEXT_BEAT_WAIT * SUBSAMPLES))
-_GROUP, _GROUPS = 16, 10
+RESTING_INTERVAL = 100  # 77 bpm
+RESTING = int(log_interval(RESTING_INTERVAL * SUBSAMPLES))
+RECENT_BEATS, USUAL_BEATS, LONG_BEATS = 8, 16, 48
+WAIT = int(log_interval(NEXT_BEAT_WAIT * SUBSAMPLES))
+GROUP, GROUPS = 16, 10
 CHANNELS = ("beat", "template", "long_template")
-_QRS = slice(BEFORE - 12, BEFORE + 20)
+QRS = slice(BEFORE - 12, BEFORE + 20)
+P_FIRST, P_STOP, P_LAG = 10, 35, 3
+LONGEST_RUN = 32
 
 FEATURES = (
     "interval_vs_recent",
@@ -45,6 +49,23 @@ FEATURES = (
     "previous_mismatch",
     "next_mismatch",
     "interval_known",
+    "longest_of_8",
+    "shortest_of_8",
+    "run_length",
+    "run_first_interval",
+    "interval_1_before_run",
+    "interval_2_before_run",
+    "interval_3_before_run",
+    "p_mismatch",
+    "long_p_mismatch",
+    "usual_p_mismatch",
+    "previous_p_mismatch",
+    "next_p_mismatch",
+    "p_size",
+    "template_p_size",
+    "long_template_p_size",
+    "long_steady_share",
+    "patternless_irregularity",
 )
 
 
@@ -57,16 +78,19 @@ class Described(NamedTuple):
     earlier_logs: np.ndarray
     recent_log: np.ndarray
     mismatch: np.ndarray
+    p_mismatch: np.ndarray
+    p_size: np.ndarray
+    level_uv: np.ndarray
 
 
 class Describer:
     def __init__(self) -> None:
-        self._logs = History(3)
-        self._recent = History(8, 2)
-        self._long_term = History(48, 4)
-        self._usual = History(16, 5)
+        self._logs = History(LONGEST_RUN + 2)
+        self._recent = History(RECENT_BEATS, 2)
+        self._long_term = History(LONG_BEATS, 4)
+        self._usual = History(USUAL_BEATS, 7)
         self._templates = _Templates()
-        self._previous = History(1, _QRS.stop - _QRS.start)
+        self._previous = History(1, BEFORE + AFTER)
 
     def describe(self, view: View, waiting: Beats, final: int) -> Described:
         beats = waiting.take(slice(final))
@@ -79,6 +103,7 @@ class Describer:
         earlier = self._logs.lags(log)
         paired = known & (earlier[:, 0] > 0)
         change = np.minimum(np.abs(log - earlier[:, 0]), 32) * paired
+        least_change = np.minimum(np.abs(log[:, None] - earlier[:, :4]).min(axis=1), 16) * paired
         steady = paired & (change <= 4)
 
         guess = np.where(known, log, np.where(arrived, next_log, RESTING))
@@ -87,14 +112,19 @@ class Describer:
         total, count, steady_total, steady_count = self._long_term.sums(_columns(log, known, log * steady, steady)).T
         long_term = _mean(total, count, guess)
         filled = np.where(known, log, recent)
-        next_log = np.where(arrived, next_log, np.where(interrupted, recent, np.maximum(recent, _WAIT)))
+        next_log = np.where(arrived, next_log, np.where(interrupted, recent, np.maximum(recent, WAIT)))
 
         # Early beats hardly count towards the template, so it stays a normal beat in bigeminy.
         template, long_template = self._templates.average(beats.waveform, np.where(filled > recent - 8, 8, 1))
-        qrs = beats.waveform[:, _QRS].astype(np.int32)
-        mismatch = _distance(qrs, template[:, _QRS])
-        changes, steadies, pairs, mismatches, seen = self._usual.sums(
-            _columns(change, steady, paired, mismatch, np.ones(final, bool))
+        previous = self._previous.extend(beats.waveform)[:-1]
+        shapes = np.array((beats.waveform, template, long_template, previous, waiting.waveform[successor]), np.int16)
+        mismatch, long_mismatch, previous_mismatch, next_mismatch = _sizes(shapes[1:, :, QRS] - shapes[0, :, QRS], 16)
+        # Slopes leave out the baseline, which is often larger than the P wave.
+        p_waves = shapes[..., P_FIRST + P_LAG : P_STOP + P_LAG] - shapes[..., P_FIRST:P_STOP]
+        p_mismatch, long_p_mismatch, previous_p_mismatch, next_p_mismatch = _sizes(p_waves[1:] - p_waves[0], 4)
+        p_size, template_p_size, long_template_p_size = _sizes(p_waves[:3], 4)
+        changes, steadies, pairs, mismatches, p_mismatches, patternless, seen = self._usual.sums(
+            _columns(change, steady, paired, mismatch, p_mismatch, least_change, np.ones(final, bool))
         ).T
         pairs = np.maximum(pairs, 1)
 
@@ -104,25 +134,49 @@ class Describer:
             2 * (filled - _mean(steady_total, steady_count, long_term)),
             2 * (next_log - recent),
             32 * ~arrived,
-            *(2 * (earlier - recent[:, None]) * (earlier > 0)).T,
+            *(2 * (earlier[:, :3] - recent[:, None]) * (earlier[:, :3] > 0)).T,
             filled - RESTING,
             recent - RESTING,
             4 * changes // pairs,
             64 * steadies // pairs,
             4 * seen,
             mismatch,
-            _distance(qrs, long_template[:, _QRS]),
+            long_mismatch,
             mismatches // np.maximum(seen, 1),
-            _distance(qrs, self._previous.extend(qrs)[:-1]) * known,
-            _distance(qrs, waiting.waveform[successor, _QRS]) * arrived,
+            previous_mismatch * known,
+            next_mismatch * arrived,
             32 * known,
+            *_run_features(2 * (earlier - filled[:, None]) * (earlier > 0)),
+            p_mismatch,
+            long_p_mismatch,
+            p_mismatches // np.maximum(seen, 1),
+            previous_p_mismatch * known,
+            next_p_mismatch * arrived,
+            p_size,
+            template_p_size,
+            long_template_p_size,
+            64 * steady_count // np.maximum(count, 1),
+            12 * patternless // pairs,
         )
         segments = np.empty((final, 1, BEFORE + AFTER, len(CHANNELS)), np.int8)
         upright = beats.polarity.astype(np.int8)[:, None]
         for channel, waveform in enumerate((beats.waveform, template, long_template)):
             segments[:, 0, :, channel] = waveform * upright
         features = np.minimum(np.maximum(features, -127), 127).astype(np.int8, order="C")[:, None, None]
-        return Described(beats, segments, features, log, earlier, recent, mismatch)
+        level_uv = view.level_at(beats.position)
+        return Described(beats, segments, features, log, earlier[:, :3], recent, mismatch, p_mismatch, p_size, level_uv)
+
+
+def _run_features(longer: np.ndarray) -> tuple[np.ndarray, ...]:
+    """From how much longer each earlier interval is than this one.
+
+    A beat inside a run is not early against its neighbours, so look back to where the run began.
+    """
+    slower = longer[:, :LONGEST_RUN] > 24
+    length, found = slower.argmax(axis=1), slower.any(axis=1)
+    padded = np.concatenate((np.zeros((len(longer), 1), longer.dtype), longer), axis=1)
+    onset = padded[np.arange(len(longer)), length + np.arange(4)[:, None]] * found
+    return longer[:, :8].max(axis=1), longer[:, :8].min(axis=1), 4 * (length + 1) * found, *onset
 
 
 class _Templates:
@@ -133,7 +187,7 @@ class _Templates:
     """
 
     def __init__(self) -> None:
-        self._depth = _GROUP * _GROUPS
+        self._depth = GROUP * GROUPS
         self._history = History(self._depth, BEFORE + AFTER + 1)
         self._count = 0
 
@@ -144,7 +198,7 @@ class _Templates:
         totals = self._history.extend(rows * weights.astype(np.int32)[:, None]).cumsum(axis=0, dtype=np.int32)
         beats = np.arange(len(rows))
         last = beats + (self._depth - 1)
-        spans = np.array((last - _GROUP, last - (self._depth - _GROUP) - (self._count + beats) % _GROUP))
+        spans = np.array((last - GROUP, last - (self._depth - GROUP) - (self._count + beats) % GROUP))
         self._count += len(rows)
         # The beat itself counts once, which gives the first beat a template.
         sums = (totals[last] + rows - totals[spans]).astype(np.float32)
@@ -159,6 +213,5 @@ def _mean(total: np.ndarray, count: np.ndarray, default: np.ndarray) -> np.ndarr
     return np.where(count > 0, total // np.maximum(count, 1), default)
 
 
-def _distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Twice the mean difference between two QRS complexes."""
-    return np.abs(first - second).sum(axis=1) // 16
+def _sizes(waves: np.ndarray, divisor: int) -> np.ndarray:
+    return np.abs(waves).sum(axis=-1) // divisor

@@ -1,18 +1,18 @@
 """Every stage after conditioning, and the order in which their events are given."""
 
-from collections import Counter
 from operator import itemgetter
 
 import numpy as np
 
-from ecgedge.events import Beat, Episode, Event, Gap
-from ecgedge.runtime.backends import Models
+from ecgedge.events import Beat, Event, Gap
+from ecgedge.runtime.bundle import Models
 from ecgedge.runtime.graph import softmax
 from ecgedge.stream.beats import BeatFinder
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.frontend import View
 from ecgedge.stream.gaps import MARGIN
-from ecgedge.stream.segment import PAUSE, SUBSAMPLES
+from ecgedge.stream.patterns import pause_before
+from ecgedge.stream.segment import SUBSAMPLES
 from ecgedge.stream.statistics import BeatStatistics
 from ecgedge.stream.verdict import Verdict
 from ecgedge.stream.windows import Windows
@@ -23,13 +23,12 @@ _Due = tuple[int, Event]
 
 class Engine:
     def __init__(self, models: Models) -> None:
-        self._classifier = models.classifier
-        self._labels = models.labels["classifier"]
-        self._finder = BeatFinder(models.detector)
+        self._classifier = models.graphs["classifier"]
+        self._labels = models.entries["classifier"].labels
+        self._finder = BeatFinder(models.graphs)
         self._statistics = BeatStatistics()
         self._windows = Windows(models)
-        self._verdict = Verdict()
-        self._counts = Counter(dict.fromkeys(self._labels, 0))
+        self._verdict = Verdict(models.entries)
         self._gap_s = 0.0
 
     def advance(self, view: View, duration_s: float) -> list[Event]:
@@ -38,7 +37,7 @@ class Engine:
         events = [event for _, event in sorted(due, key=itemgetter(0))]
         if view.last:
             whole = self._windows.whole(duration_s)
-            events += self._verdict.finish(duration_s, duration_s - self._gap_s, dict(self._counts), whole)
+            events += self._verdict.finish(duration_s, duration_s - self._gap_s, whole)
         return events
 
     def _beats(self, view: View, duration_s: float) -> list[_Due]:
@@ -46,21 +45,18 @@ class Engine:
         if described is None:
             return []
         beats = described.beats
-        logits = self._classifier(described.segments, described.features)[0][:, 0, 0]
+        logits = self._classifier.logits(described.segments, described.features)
         self._windows.add_beats(beats.position, self._statistics.rows(described, logits))
 
         labels = [self._labels[index] for index in logits.argmax(axis=1).tolist()]
-        self._counts.update(labels)
         times_s = np.minimum(view.seconds(beats.peak / SUBSAMPLES), duration_s).round(4).tolist()
         intervals_ms = (beats.interval * (1000 / RATE_HZ / SUBSAMPLES)).round(1).tolist()
         confidences = softmax(logits).max(axis=1).round(4).tolist()
-        positions = beats.position.tolist()
-        pauses: list[_Due] = [
-            (positions[i], Episode("pause", round(times_s[i] - intervals_ms[i] / 1000, 4), times_s[i]))
-            for i in (beats.interval >= PAUSE * SUBSAMPLES).nonzero()[0].tolist()
-        ]
-        events = map(Beat, times_s, labels, confidences, [rr_ms or None for rr_ms in intervals_ms])
-        return [*zip(positions, events, strict=True), *pauses]
+        events = list(map(Beat, times_s, labels, confidences, [rr_ms or None for rr_ms in intervals_ms]))
+        due = list(zip(beats.position.tolist(), events, strict=True))
+        pauses = [(position, pause) for position, beat in due if (pause := pause_before(beat))]
+        self._verdict.add_beats(events, len(pauses))
+        return [*due, *pauses]
 
     def _gaps(self, view: View, duration_s: float) -> list[_Due]:
         due: list[_Due] = []

@@ -7,8 +7,8 @@ import numpy as np
 from ecgedge.stream.condition import MISSING, RATE_HZ, Bands
 
 # The shortest runs that are gaps, in samples.
-_MISSING_RUN, _ABRUPT_RUN, _CONSTANT_RUN = 3, 32, 120
-_EDGE = 4
+MISSING_RUN, ABRUPT_RUN, CONSTANT_RUN = 3, 32, 120
+EDGE = 4
 MARGIN = 16  # the filters ring at the edges of a gap
 OVERLOAD_LEVELS = 8
 OVERLOAD_RANGE_UV = (4000, 30000)
@@ -37,8 +37,8 @@ def find_gaps(bands: Bands, level_uv: np.ndarray, origin: int) -> Gaps:
     starts, ends = _runs(bands.activity > 0)
     if len(starts):
         lengths, missing = ends - starts, np.maximum.reduceat(bands.activity, starts) == MISSING
-        dead = lengths >= np.where(missing, _MISSING_RUN, _CONSTANT_RUN)
-        for index in (~dead & (lengths >= _ABRUPT_RUN)).nonzero()[0]:
+        dead = lengths >= np.where(missing, MISSING_RUN, CONSTANT_RUN)
+        for index in (~dead & (lengths >= ABRUPT_RUN)).nonzero()[0]:
             dead[index] = _is_abrupt(bands.qrs_uv, starts[index], ends[index], level_uv[starts[index] // RATE_HZ])
         starts, ends = starts[dead], ends[dead]
     size_uv = np.abs(bands.ecg_uv)
@@ -51,7 +51,7 @@ def find_gaps(bands: Bands, level_uv: np.ndarray, origin: int) -> Gaps:
 
 def _is_abrupt(qrs_uv: np.ndarray, start: int, end: int, level_uv: float) -> bool:
     """A dropout or a rail cuts into the signal. A very clean baseline fades to a constant and out of it."""
-    edges_uv = np.concatenate((qrs_uv[start - 1 : start + _EDGE], qrs_uv[end : end + _EDGE]))
+    edges_uv = np.concatenate((qrs_uv[start - 1 : start + EDGE], qrs_uv[end : end + EDGE]))
     return bool(16 * np.abs(edges_uv).max() > level_uv)
 
 

@@ -1,5 +1,6 @@
 """`Stream`: samples in, events out."""
 
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from ecgedge.errors import InputError
 from ecgedge.events import Event
 from ecgedge.limits import checked_rate_hz
+from ecgedge.runtime.backends import FIRMWARE_BACKENDS
 from ecgedge.runtime.bundle import load_models
 from ecgedge.stream.engine import Engine
 from ecgedge.stream.frontend import Frontend, View
@@ -20,6 +22,12 @@ _ENGINE_BLOCK_S = 600
 
 class Stream:
     """Analyses one recording as it arrives. Any chunking of the samples gives the same events."""
+
+    def __new__(cls, *_: object, backend: str = "litert", **__: object) -> "Stream":
+        # Looked up by name, as a plug-in: the simulator builds on this package, and not the other way round.
+        return super().__new__(
+            import_module("firmware_sim.stream").FirmwareStream if backend in FIRMWARE_BACKENDS else cls
+        )
 
     def __init__(self, rate_hz: float, *, backend: str = "litert", model: str | Path | None = None) -> None:
         self.rate_hz = checked_rate_hz(rate_hz)
@@ -35,7 +43,7 @@ class Stream:
     def push(self, samples_mv: ArrayLike) -> list[Event]:
         """Take any number of samples in millivolts, NaN where missing. Return the events that became final."""
         self._require_open()
-        samples_mv = _as_samples(samples_mv)
+        samples_mv = as_samples(samples_mv)
         self._pushed += len(samples_mv)
         if self._pushed - self._fed < _STEP_S * self.rate_hz:
             if len(samples_mv):
@@ -81,7 +89,7 @@ class Stream:
         return self._engine.advance(view, round(self._fed / self.rate_hz, 4))
 
 
-def _as_samples(values: ArrayLike) -> np.ndarray:
+def as_samples(values: ArrayLike) -> np.ndarray:
     try:
         samples = np.asanyarray(values)
         if values is None or samples.dtype.kind not in "fiuO":

@@ -11,11 +11,10 @@ from ecgedge.stream.scaling import compand
 
 BEFORE, AFTER = 44, 52
 SUBSAMPLES = 16
-PAUSE = 3 * RATE_HZ
 LONGEST_INTERVAL = 15 * RATE_HZ  # a longer silence cannot be told from a lead that is off
-_SUSPECT_INTERVAL = 288  # slower than 27 bpm
-_SEARCH = 8
-_POLARITY_BEATS = 32
+SUSPECT_INTERVAL = 288  # slower than 27 bpm
+SEARCH = 8
+POLARITY_BEATS = 32
 
 
 class Beats(NamedTuple):
@@ -34,7 +33,7 @@ class Beats(NamedTuple):
 
 class Segmenter:
     def __init__(self) -> None:
-        self._votes = History(_POLARITY_BEATS)
+        self._votes = History(POLARITY_BEATS)
         self._last_peak = -2 * LONGEST_INTERVAL * SUBSAMPLES
         self._waiting: Beats | None = None
 
@@ -58,8 +57,8 @@ class Segmenter:
 
     def _locate(self, view: View, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Stay with the usual lobe of the QRS: hopping between R and S would look like an irregular pulse."""
-        near_uv = _centred(view.cut(view.ecg_uv, positions, 2 * _SEARCH, 2 * _SEARCH + 1))
-        inner = slice(_SEARCH, -_SEARCH)
+        near_uv = _centred(view.cut(view.ecg_uv, positions, 2 * SEARCH, 2 * SEARCH + 1))
+        inner = slice(SEARCH, -SEARCH)
         up, down = near_uv[:, inner].max(axis=1), -near_uv[:, inner].min(axis=1)
         vote = (64 * (up - down) / np.maximum(np.abs(up) + np.abs(down), 1)).astype(np.int32)
         tally = self._votes.sums(vote) + vote
@@ -67,19 +66,19 @@ class Segmenter:
         polarity = np.where(tally + np.copysign(0.5, view.qrs_uv[positions - view.origin]) > 0, 1, -1)
         near_uv *= np.where(vote * polarity < -21, -polarity, polarity)[:, None]  # twice as large the other way
 
-        top = near_uv[:, inner].argmax(axis=1) + _SEARCH
+        top = near_uv[:, inner].argmax(axis=1) + SEARCH
         left, middle, right = near_uv[np.arange(len(top)), top + np.array([[-1], [0], [1]])]
         half = SUBSAMPLES // 2
         vertex = (half * (right - left) / np.maximum(2 * middle - left - right, 1)).astype(np.int64)
         vertex = np.minimum(np.maximum(vertex, -half), half - 1)
-        return polarity, (positions + top - 2 * _SEARCH) * SUBSAMPLES + vertex
+        return polarity, (positions + top - 2 * SEARCH) * SUBSAMPLES + vertex
 
     def _intervals(self, view: View, peaks: np.ndarray) -> np.ndarray:
         previous = np.concatenate(([self._last_peak], peaks[:-1]))
         self._last_peak = peaks[-1]
         starts, ends = _samples(previous), _samples(peaks)
         known = (ends - starts <= LONGEST_INTERVAL) & ~view.gaps.overlap(starts, ends)
-        for index in (known & (ends - starts >= _SUSPECT_INTERVAL)).nonzero()[0]:
+        for index in (known & (ends - starts >= SUSPECT_INTERVAL)).nonzero()[0]:
             known[index] = _is_quiet(view, starts[index], ends[index])
         return (peaks - previous) * known
 
@@ -87,7 +86,7 @@ class Segmenter:
 def _is_quiet(view: View, start: int, end: int) -> bool:
     """Whether a long interval is real. Noise or a swing of the baseline as large as a beat may hide beats."""
     between = slice(start + RATE_HZ // 2 - view.origin, end - RATE_HZ // 4 - view.origin)
-    beat_uv = min(np.abs(view.cut(view.qrs_uv, np.array([start, end]), _SEARCH, _SEARCH)).max(axis=1))
+    beat_uv = min(np.abs(view.cut(view.qrs_uv, np.array([start, end]), SEARCH, SEARCH)).max(axis=1))
     return bool(2 * np.abs(view.qrs_uv[between]).max() < beat_uv and np.abs(view.ecg_uv[between]).max() < beat_uv)
 
 

@@ -9,10 +9,12 @@ from ecgedge.stream import (
     describe,
     frontend,
     gaps,
+    reasons,
+    referee,
     scaling,
     segment,
     statistics,
-    verdict,
+    timeline,
     windows,
 )
 
@@ -44,6 +46,12 @@ def pipeline_spec() -> dict[str, Any]:
             "before": candidates.BEFORE,
             "after": candidates.AFTER,
         },
+        "referee": {
+            "doubt": referee.DOUBT,
+            "memory": referee.MEMORY,
+            "anchors": referee.ANCHORS,
+            "features": referee.FEATURES,
+        },
         "beats": {
             "refractory": frontend.REFRACTORY,
             "next_beat_wait": frontend.NEXT_BEAT_WAIT,
@@ -59,11 +67,16 @@ def pipeline_spec() -> dict[str, Any]:
             "first_s": windows.FIRST_S,
             "shortest_s": windows.SHORTEST_S,
             "whole_s": windows.WHOLE_S,
-            "shortest_af_s": verdict.SHORTEST_AF_S,
+            "shortest_af_s": timeline.SHORTEST_AF_S,
             "beat_statistics": statistics.STATISTICS,
+            "mean_only_statistics": statistics.MEAN_STATISTICS,
             "mean_beat": statistics.MEAN_BEAT,
         },
-        "decision": {"rule": "the largest logit; the first label wins a tie", "logit_scale": LOGIT_SCALE},
+        "decision": {
+            "rule": "the largest logit; the first label wins a tie",
+            "logit_scale": LOGIT_SCALE,
+            "rhythm_findings": list(reasons.RHYTHM_WORDS),
+        },
     }
 
 

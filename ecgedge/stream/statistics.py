@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecgedge.stream.describe import RESTING, Described
+from ecgedge.stream.describe import LOG_TABLE, RESTING, Described
 from ecgedge.stream.history import History
 from ecgedge.stream.pooling import pool_max, pool_sum
 from ecgedge.stream.segment import AFTER, BEFORE
@@ -29,7 +29,18 @@ STATISTICS = (
     "unsure",
     "interval_unknown",
 )
-_SURE_SCORE = 60
+MEAN_STATISTICS = (
+    "level",
+    "p_mismatch",
+    "p_size",
+    "steady",
+    "sure_s",
+    "sure_v",
+    "alternation",
+)  # these have no maximum
+SURE_SCORE, SURE_MARGIN = 60, 24
+REGULAR_CHANGE = 32  # of the statistic "change": 19%
+P_POINTS = 17
 # The mean beat as (sample, sample subtracted from it, gain). Averaging brings out a P wave that the
 # trunk cannot see in noise; differences leave out the baseline.
 MEAN_BEAT = (
@@ -38,10 +49,12 @@ MEAN_BEAT = (
     *((at + 5, at, 4) for at in range(BEFORE + 11, BEFORE + AFTER - 5, 5)),
 )
 _PLUS, _MINUS, _GAIN = np.array(MEAN_BEAT).T
-FEATURE_COUNT = 2 * len(STATISTICS) + len(MEAN_BEAT) + 2
+FEATURE_COUNT = 2 * len(STATISTICS) + len(MEAN_BEAT) + 2 + len(MEAN_STATISTICS) + 3
 
 # A beat's row: its statistics, these four, and its waveform if it is a normal beat.
-_ONE, _KNOWN, _INTERVAL, _NORMAL, _WAVEFORM = range(len(STATISTICS), len(STATISTICS) + 5)
+_MAXIMA = len(STATISTICS)
+_ONE, _KNOWN, _INTERVAL, _NORMAL, _WAVEFORM = (_MAXIMA + len(MEAN_STATISTICS) + index for index in range(5))
+_CHANGE, _IS_S, _IS_V, _UNSURE = map(STATISTICS.index, ("change", "is_s", "is_v", "unsure"))
 NO_ROWS = np.empty((0, _WAVEFORM + BEFORE + AFTER), np.int16)
 
 
@@ -57,7 +70,7 @@ class BeatStatistics:
         changes = np.abs(log[:, None] - earlier) * (known[:, None] & (earlier > 0))
         change = changes[:, 0]
         label = logits.argmax(axis=1)
-        is_normal, unsure = label == 0, beats.score <= _SURE_SCORE
+        is_normal, unsure = label == 0, beats.score <= SURE_SCORE
         normal, s, v = logits.astype(np.int32).T
         off_resting, off_recent = (log - RESTING) * known, (log - described.recent_log) * known
         statistics = (
@@ -79,6 +92,13 @@ class BeatStatistics:
             96 - beats.score,
             127 * unsure,
             127 * ~known,
+            (LOG_TABLE.take(described.level_uv.astype(np.intp) // 4, mode="clip") - 320) // 2,
+            described.p_mismatch,
+            described.p_size,
+            127 * ((change <= 3) & known),
+            127 * ((s - np.maximum(normal, v) > SURE_MARGIN) & ~unsure),
+            127 * ((v - np.maximum(normal, s) > SURE_MARGIN) & ~unsure),
+            4 * (change - changes[:, 1]),
         )
         rows = np.empty((len(log), NO_ROWS.shape[1]), np.int16)
         rows[:, :_ONE] = np.minimum(np.maximum(statistics, 0), 127).T
@@ -92,20 +112,29 @@ class Pooled(NamedTuple):
     interval_count: np.ndarray
     interval_sum: np.ndarray
     credible: np.ndarray  # enough of the beats are sure ones: noise yields few, and doubtful ones
+    regular: np.ndarray  # every beat is N, and no interval is far from the one before
 
 
 def pool_beats(rows: np.ndarray, starts: np.ndarray, stops: np.ndarray, usable_s: np.ndarray) -> Pooled:
     """The head's features for each window of `rows[start:stop]`."""
     total = pool_sum(rows, starts, stops)
     beats, normals, waveform = total[:, _ONE, None], total[:, _NORMAL, None], total[:, _WAVEFORM:]
+    means = total[:, :_ONE] // np.maximum(beats, 1)
+    mean_beat = (waveform[:, _PLUS] - waveform[:, _MINUS]) * _GAIN // np.maximum(normals, 1)
+    maxima = pool_max(rows[:, :_MAXIMA], starts, stops)
     features = (
-        total[:, :_ONE] // np.maximum(beats, 1),
-        pool_max(rows[:, :_ONE], starts, stops),
-        (waveform[:, _PLUS] - waveform[:, _MINUS]) * _GAIN // np.maximum(normals, 1),
+        means[:, :_MAXIMA],
+        maxima,
+        mean_beat,
         24 * beats // np.maximum(usable_s, 1)[:, None],
         8 * beats,
+        means[:, _MAXIMA:],
+        total[:, _IS_S : _IS_V + 1] // 8,
+        np.abs(mean_beat[:, :P_POINTS]).sum(axis=1, keepdims=True) // 8,
     )
     clipped = np.minimum(np.maximum(np.concatenate(features, axis=1), -127), 127)
-    sure = total[:, _ONE] - total[:, STATISTICS.index("unsure")] // 127
+    sure = total[:, _ONE] - total[:, _UNSURE] // 127
     credible = (np.minimum(sure, total[:, _KNOWN]) >= 2) & (3 * sure >= total[:, _ONE]) & (5 * sure >= usable_s)
-    return Pooled(clipped.astype(np.int8, order="C")[:, None, None], total[:, _KNOWN], total[:, _INTERVAL], credible)
+    regular = (total[:, _NORMAL] == total[:, _ONE]) & (maxima[:, _CHANGE] <= REGULAR_CHANGE)
+    given = clipped.astype(np.int8, order="C")[:, None, None]
+    return Pooled(given, total[:, _KNOWN], total[:, _INTERVAL], credible, regular)

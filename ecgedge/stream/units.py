@@ -4,7 +4,7 @@ import numpy as np
 
 from ecgedge.errors import InputError
 from ecgedge.events import Beat, Window
-from ecgedge.runtime.backends import Models
+from ecgedge.runtime.bundle import Models
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.engine import Engine
 from ecgedge.stream.frontend import View, view_of

@@ -1,71 +1,131 @@
-"""From windows to AF episodes and the verdict on the whole recording, in constant memory."""
+"""From beats and windows to episodes and the summary, in constant memory."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
-from ecgedge.events import Episode, Summary, Window
-from ecgedge.stream.windows import HOP_S, UNREADABLE, WHOLE_S
+from ecgedge.events import Beat, Episode, Summary, Window
+from ecgedge.runtime.bundle import ModelEntry
+from ecgedge.stream.decide import AF, NORMAL, OTHER, UNREADABLE
+from ecgedge.stream.reasons import reasons
+from ecgedge.stream.tally import Tally
+from ecgedge.stream.timeline import Stretch, Timeline
+from ecgedge.stream.windows import WHOLE_S
 
-AF = "af"
-SHORTEST_AF_S = 30.0  # the usual clinical threshold
-_FEWEST_READABLE_WINDOWS = 6
+FEWEST_READABLE_WINDOWS = 6
 
 
 class Verdict:
-    def __init__(self) -> None:
+    def __init__(self, entries: Mapping[str, ModelEntry]) -> None:
         self.judged_s = 0.0
-        self._af_start_s: float | None = None
-        self._held: list[Episode] = []
-        self._af_s = 0.0
-        self._readable_s = 0.0
-        self._rhythms: Counter[str] = Counter()
-        self._rate_sum_bpm = 0.0
+        self._thresholds = {each.name: each.threshold for each in entries["window"].findings if each.threshold}
+        self._timeline, self._tally = Timeline(), Tally(entries["classifier"].labels)
+        self._held: list[Window] = []
+        self._episodes: Counter[str] = Counter()
+        self._settled_s = self._af_s = self._readable_s = 0.0
+        self._readable = _Mean()
+
+    def add_beats(self, beats: Sequence[Beat], pauses: int) -> None:
+        self._tally.waiting.extend(beats)
+        self._episodes["pause"] += pauses
 
     def add(self, window: Window, live_s: float) -> list[Episode]:
         """Take the next window, and the seconds outside gaps since the one before."""
-        if window.heart_rate_bpm is not None:
-            self._rhythms[window.rhythm] += 1
-            self._rate_sum_bpm += window.heart_rate_bpm
+        if window.rhythm != UNREADABLE:
+            self._readable.add(window)
             self._readable_s += live_s
-        # A window changes its mind when about half of it has changed.
-        change_s = (window.start + window.end - HOP_S) / 2 if self.judged_s else 0.0
         self.judged_s = window.end
-        if window.rhythm != AF:
-            self._close(change_s)
-        elif self._af_start_s is None:
-            self._af_start_s = change_s
+        self._held.append(window)
         # Until the recording is known to be a long one, the pooled verdict may overrule its windows.
         return self._release() if window.end > WHOLE_S else []
 
-    def finish(
-        self, duration_s: float, live_s: float, beats: dict[str, int], whole: Window | None
-    ) -> list[Episode | Summary]:
-        if whole is not None:
-            rhythm, rate_bpm = whole.rhythm, whole.heart_rate_bpm
-            episodes = [Episode(AF, 0.0, duration_s)] if rhythm == AF else []
-            burden, readable_s = float(rhythm == AF), live_s * (rhythm != UNREADABLE)
+    def finish(self, duration_s: float, live_s: float, whole: Window | None) -> list[Episode | Summary]:
+        if whole is None:
+            episodes = self._release() + self._settle(self._timeline.finish(duration_s))
+            whole, readable_s = self._readable.window(duration_s, bool(self._episodes[AF])), self._readable_s
         else:
-            self._close(duration_s)
-            episodes = self._release()
-            rhythm, readable_s = self._long_rhythm(), self._readable_s
-            rate_bpm = None if rhythm == UNREADABLE else round(self._rate_sum_bpm / self._rhythms.total(), 1)
-            burden = min(self._af_s / readable_s, 1.0) if readable_s else 0.0
-        readable = round(min(readable_s / duration_s, 1.0), 4) if duration_s else 0.0
-        return [*episodes, Summary(duration_s, rhythm, rate_bpm, beats, round(burden, 4), readable)]
-
-    def _long_rhythm(self) -> str:
-        if self._af_s:
-            return AF
-        if self._rhythms.total() < _FEWEST_READABLE_WINDOWS:
-            return UNREADABLE
-        # AF too brief to be an episode is still not normal.
-        return "normal" if 2 * self._rhythms["normal"] > self._rhythms.total() else "other"
-
-    def _close(self, end_s: float) -> None:
-        if self._af_start_s is not None and end_s - self._af_start_s >= SHORTEST_AF_S:
-            self._held.append(Episode(AF, self._af_start_s, end_s))
-            self._af_s += end_s - self._af_start_s
-        self._af_start_s = None
+            readable, in_af = whole.rhythm != UNREADABLE, whole.rhythm == AF
+            episodes = self._settle([Stretch(duration_s, readable, in_af), *[Episode(AF, 0.0, duration_s)] * in_af])
+            readable_s = live_s * readable
+        episodes += self._settle(self._tally.interrupt())
+        return [*episodes, self._summary(whole, duration_s, readable_s)]
 
     def _release(self) -> list[Episode]:
-        episodes, self._held = self._held, []
+        held, self._held = self._held, []
+        return self._settle([each for window in held for each in self._timeline.add(window)])
+
+    def _settle(self, settled: Iterable[Stretch | Episode]) -> list[Episode]:
+        episodes = []
+        for each in settled:
+            if isinstance(each, Episode):
+                episodes.append(each)
+                continue
+            episodes += self._tally.settle(each)
+            self._af_s += (each.end_s - self._settled_s) * (each.in_af and each.readable)
+            self._settled_s = each.end_s
+        for episode in episodes:
+            self._episodes[episode.label] += 1
         return episodes
+
+    def _summary(self, whole: Window, duration_s: float, readable_s: float) -> Summary:
+        tally, rate_bpm = self._tally, whole.heart_rate_bpm
+        readable = round(min(readable_s / duration_s, 1.0), 4) if duration_s else 0.0
+        if rate_bpm is None:
+            return Summary(duration_s, UNREADABLE, None, tally.counts, 0.0, readable, probabilities=whole.probabilities)
+        flagged = {name: chance for name, chance in whole.findings.items() if chance > self._thresholds.get(name, 1)}
+        rhythm, reason = self._explained(whole, reasons(rate_bpm, tally.readable_counts + self._episodes, flagged))
+        rates_bpm = [rate_bpm, *([60 / tally.longest_s, 60 / tally.shortest_s] if tally.longest_s else [])]
+        beats = max(tally.readable_counts.total(), 1)
+        return Summary(
+            duration_s,
+            rhythm,
+            rate_bpm,
+            tally.counts,
+            round(min(self._af_s / readable_s, 1.0), 4) if readable_s else 0.0,
+            readable,
+            whole.findings,
+            flagged,
+            whole.probabilities,
+            reason,
+            round(min(rates_bpm), 1),
+            round(max(rates_bpm), 1),
+            {label: round(tally.readable_counts[label] / beats, 4) for label in tally.counts if label != "N"},
+            tally.variability.sdnn_ms,
+            tally.variability.rmssd_ms,
+        )
+
+    def _explained(self, whole: Window, found: list[str]) -> tuple[str, str | None]:
+        """Any episode rules out `normal`, and `other` has a reason."""
+        if whole.rhythm == AF or (whole.rhythm == NORMAL and not self._episodes.total()):
+            return whole.rhythm, None
+        return OTHER, ", ".join(found) or (
+            "irregular intervals" if self._tally.variability.jumps else "no clear sinus rhythm"
+        )
+
+
+class _Mean:
+    """The readable windows of a long recording, as one."""
+
+    def __init__(self) -> None:
+        self._count = self._normal = 0
+        self._rate_sum_bpm = 0.0
+        self._sums: list[float] = []
+        self._last: Window | None = None
+
+    def add(self, window: Window) -> None:
+        self._count += 1
+        self._normal += window.rhythm == NORMAL
+        self._rate_sum_bpm += window.heart_rate_bpm or 0
+        chances = [*window.probabilities.values(), *window.findings.values()]
+        self._sums = list(map(float.__add__, self._sums, chances)) if self._sums else chances
+        self._last = window
+
+    def window(self, duration_s: float, has_af: bool) -> Window:
+        if self._last is None or (self._count < FEWEST_READABLE_WINDOWS and not has_af):
+            return Window(0.0, duration_s, UNREADABLE, {}, None)
+        means = (round(total / self._count, 4) for total in self._sums)
+        probabilities, findings = (
+            {name: next(means) for name in each} for each in (self._last.probabilities, self._last.findings)
+        )
+        # AF too brief to be an episode is still not normal.
+        rhythm = AF if has_af else NORMAL if 2 * self._normal > self._count else OTHER
+        return Window(0.0, duration_s, rhythm, probabilities, round(self._rate_sum_bpm / self._count, 1), findings)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ecgedge.events import Window
-from ecgedge.runtime.backends import Models
-from ecgedge.runtime.graph import softmax
+from ecgedge.runtime.bundle import Models
 from ecgedge.stream.columns import column_rows, pool_columns, trunk_input, usable_seconds
 from ecgedge.stream.condition import RATE_HZ
+from ecgedge.stream.decide import Decider
 from ecgedge.stream.frontend import View
 from ecgedge.stream.segment import SUBSAMPLES
 from ecgedge.stream.statistics import NO_ROWS, pool_beats
@@ -14,14 +14,12 @@ from ecgedge.stream.statistics import NO_ROWS, pool_beats
 WINDOW_S, HOP_S, FIRST_S, SHORTEST_S = 30, 5, 10, 8
 WHOLE_S = 64  # a recording up to this long gets its verdict from one pool over all of it
 LONGEST_FIELD_S = 5  # of a trunk column; the shortest window must still hold several
-UNREADABLE = "unreadable"
 
 
 class Windows:
     def __init__(self, models: Models) -> None:
-        self._models = models
-        self._labels = models.labels["window"]
-        trunk = models.graphs["trunk"]
+        self._trunk, self._head = models.graphs["trunk"], models.graphs["head"]
+        self._decider, trunk = Decider(models.entries["window"]), self._trunk.graph
         self._warmup_s = trunk.warmup_steps
         self._state = trunk.initial_state()
         self._seconds = 0
@@ -54,7 +52,7 @@ class Windows:
         return self._judge(np.array([0]), np.array([self._seconds]), duration_s)[0]
 
     def _extend(self, view: View, seconds: int) -> None:
-        new, *self._state = self._models.trunk(trunk_input(view, self._seconds, seconds), *self._state)
+        new, *self._state = self._trunk.run(trunk_input(view, self._seconds, seconds), *self._state)
         usable = usable_seconds(view, self._seconds, seconds, self._warmup_s)
         self._columns = np.concatenate((self._columns[-WHOLE_S:], column_rows(new, usable)))
         self._seconds = seconds
@@ -68,31 +66,9 @@ class Windows:
         pooled, usable_s = pool_columns(self._columns, starts - first, stops - first)
         seconds = self._beat_seconds[0]
         rows = self._beat_rows[0] * self._columns[:, -1:].take(seconds - first, axis=0, mode="clip")
-        features, intervals, interval_sum, credible = pool_beats(
-            rows, seconds.searchsorted(starts), seconds.searchsorted(stops), usable_s
-        )
-        logits = self._models.head(pooled, features)[0][:, 0, 0]
-
-        enough = credible & (usable_s >= SHORTEST_S - self._warmup_s) & (3 * usable_s >= stops - starts)
-        declined = np.array([label == UNREADABLE for label in self._labels], float)
-        probabilities = np.where(enough[:, None], softmax(logits), declined)
-        rates_bpm = 60 * RATE_HZ * SUBSAMPLES * intervals / np.maximum(interval_sum, 1)
-        rhythms = [self._labels[index] for index in probabilities.argmax(axis=1).tolist()]
-        fields = zip(
-            starts.tolist(),
-            np.minimum(stops, duration_s).tolist(),
-            rhythms,
-            probabilities.round(4).tolist(),
-            rates_bpm.round(1).tolist(),
-            strict=True,
-        )
-        return [
-            Window(
-                float(start),
-                end,
-                rhythm,
-                dict(zip(self._labels, chances, strict=True)),
-                None if rhythm == UNREADABLE else rate_bpm,
-            )
-            for start, end, rhythm, chances, rate_bpm in fields
-        ]
+        beats = pool_beats(rows, seconds.searchsorted(starts), seconds.searchsorted(stops), usable_s)
+        logits = self._head.logits(pooled, beats.features)
+        enough = beats.credible & (usable_s >= SHORTEST_S - self._warmup_s) & (3 * usable_s >= stops - starts)
+        rates_bpm = 60 * RATE_HZ * SUBSAMPLES * beats.interval_count / np.maximum(beats.interval_sum, 1)
+        ends_s = np.minimum(stops, duration_s)
+        return self._decider.windows(starts.astype(float), ends_s, logits, enough, beats.regular, rates_bpm)

@@ -1,0 +1,49 @@
+"""From the head's logits to a window's rhythm and findings."""
+
+import numpy as np
+
+from ecgedge.events import Window
+from ecgedge.runtime.bundle import ModelEntry
+from ecgedge.runtime.graph import sigmoid, softmax
+from ecgedge.stream.patterns import FAST_BPM, SLOW_BPM
+from ecgedge.stream.reasons import RHYTHM_WORDS
+
+NORMAL, AF, OTHER, UNREADABLE = "normal", "af", "other", "unreadable"
+AF_MARGIN = 24  # logit steps by which `other` must lead `af` to become `normal`
+
+
+class Decider:
+    def __init__(self, entry: ModelEntry) -> None:
+        self._labels = entry.labels
+        self._normal, self._af, self._other = map(entry.labels.index, (NORMAL, AF, OTHER))
+        self._declined = np.array([label == UNREADABLE for label in entry.labels], float)
+        assessed = entry.assessed
+        self._outputs, self._names = np.array(list(assessed), int), [each.name for each in assessed.values()]
+        self._limits = np.array([(each.name in RHYTHM_WORDS and each.threshold) or 1 for each in assessed.values()])
+
+    def windows(
+        self,
+        starts_s: np.ndarray,
+        ends_s: np.ndarray,
+        logits: np.ndarray,
+        enough: np.ndarray,
+        regular: np.ndarray,
+        rates_bpm: np.ndarray,
+    ) -> list[Window]:
+        """A window without `enough` beats and signal is unreadable, whatever its logits."""
+        probabilities = np.where(enough[:, None], softmax(logits[:, : len(self._labels)]), self._declined)
+        findings, best = sigmoid(logits[:, self._outputs]).round(4), probabilities.argmax(axis=1)
+        if (plain := regular & (best == self._other)).any():
+            # The training labels call some such recordings `other` for no reason that a wearer could be given.
+            plain &= (rates_bpm >= SLOW_BPM) & (rates_bpm <= FAST_BPM) & (findings <= self._limits).all(axis=1)
+            best[plain & (logits[:, self._other].astype(int) - logits[:, self._af] >= AF_MARGIN)] = self._normal
+        columns = (starts_s, ends_s, best, probabilities.round(4), rates_bpm.round(1), findings)
+        return [self._window(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
+
+    def _window(
+        self, start_s: float, end_s: float, best: int, chances: list[float], rate_bpm: float, findings: list[float]
+    ) -> Window:
+        rhythm, probabilities = self._labels[best], dict(zip(self._labels, chances, strict=True))
+        if rhythm == UNREADABLE:
+            return Window(start_s, end_s, rhythm, probabilities, None)
+        return Window(start_s, end_s, rhythm, probabilities, rate_bpm, dict(zip(self._names, findings, strict=True)))

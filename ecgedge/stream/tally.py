@@ -1,0 +1,93 @@
+"""What the beats add up to: counts, the range of the heart rate, its variability, and episodes."""
+
+from collections import Counter, deque
+from collections.abc import Iterable
+from math import inf, sqrt
+
+from ecgedge.events import Beat, Episode
+from ecgedge.stream.patterns import Patterns
+from ecgedge.stream.timeline import Stretch
+
+_FEWEST_INTERVALS = 8
+_JUMP = 0.15
+_PLAUSIBLE = (0.7, 1.4)  # of the recent mean; beyond that, a beat was likely missed or false
+
+
+class Tally:
+    """Beats wait here until the windows have settled whether they are readable, and whether they are in AF."""
+
+    def __init__(self, labels: Iterable[str]) -> None:
+        self.waiting: deque[Beat] = deque()
+        self.counts = dict.fromkeys(labels, 0)
+        self.readable_counts: Counter[str] = Counter()
+        self.shortest_s, self.longest_s = inf, 0.0
+        self.variability = Variability()
+        self._patterns = Patterns()
+        self._last_label = ""
+
+    def settle(self, stretch: Stretch) -> list[Episode]:
+        waiting, patterns, (end_s, readable, in_af) = self.waiting, self._patterns, stretch
+        while waiting and waiting[0].t <= end_s:
+            beat = waiting.popleft()
+            # In AF every interval is irregular, so no beat is early.
+            label = "N" if in_af and beat.label == "S" else beat.label
+            self.counts[label] += label == beat.label
+            if not readable:
+                continue
+            self.readable_counts[label] += 1
+            if beat.rr_ms is None:
+                patterns.interrupt()
+            mean_s = patterns.add(beat.t, label)
+            if mean_s and not self.shortest_s <= mean_s <= self.longest_s:
+                self.shortest_s, self.longest_s = min(self.shortest_s, mean_s), max(self.longest_s, mean_s)
+            self.variability.add(beat.rr_ms if label == self._last_label == "N" and not in_af else None)
+            self._last_label = label
+        return self._ended() if readable else self.interrupt()
+
+    def interrupt(self) -> list[Episode]:
+        self._patterns.interrupt()
+        self._last_label = ""
+        return self._ended()
+
+    def _ended(self) -> list[Episode]:
+        ended, self._patterns.ended = self._patterns.ended, []
+        return ended
+
+
+class Variability:
+    """SDNN and RMSSD of the intervals between normal beats."""
+
+    def __init__(self) -> None:
+        self.jumps = False  # whether any interval was far from the one before
+        self._recent_ms: float | None = None
+        self._last_ms: float | None = None
+        self._count = self._steps = 0
+        self._sum_ms = self._squares = self._step_squares = 0.0
+
+    def add(self, interval_ms: float | None) -> None:
+        last_ms, self._last_ms = self._last_ms, None
+        if interval_ms is None:
+            return
+        recent_ms = self._recent_ms or interval_ms
+        self._recent_ms = recent_ms + (interval_ms - recent_ms) / 8
+        if not _PLAUSIBLE[0] * recent_ms < interval_ms < _PLAUSIBLE[1] * recent_ms:
+            self.jumps = True
+            return
+        self._last_ms = interval_ms
+        self._count += 1
+        self._sum_ms += interval_ms
+        self._squares += interval_ms * interval_ms
+        if last_ms:
+            self.jumps |= abs(interval_ms - last_ms) > _JUMP * last_ms
+            self._steps += 1
+            self._step_squares += (interval_ms - last_ms) ** 2
+
+    @property
+    def sdnn_ms(self) -> float | None:
+        if self._steps < _FEWEST_INTERVALS:
+            return None
+        return round(sqrt(max(self._squares - self._sum_ms**2 / self._count, 0) / (self._count - 1)), 1)
+
+    @property
+    def rmssd_ms(self) -> float | None:
+        return round(sqrt(self._step_squares / self._steps), 1) if self._steps >= _FEWEST_INTERVALS else None
