@@ -6,15 +6,13 @@ import msgspec
 import numpy as np
 import pytest
 import torch
-import wfdb
 from helpers import EXAMPLE, ROOT, ecg, same_beats
 from rich.progress import Progress
 
 import ecgedge
 from ecgedge.data import splits
-from ecgedge.data.synthetic import synthetic_ecg
 from ecgedge.files import read_arrays
-from ecgedge.runtime.bundle import GRAPHS, SHIPPED, Bundle
+from ecgedge.runtime.bundle import SHIPPED, Bundle
 from ecgedge.train import fit, run
 from ecgedge.train.network import Batch, Network
 from ecgedge.train.prune import keep_channels
@@ -33,7 +31,7 @@ convolutions = [
 ]
 dense = [16]
 train = {{ epochs = 6, learning_rate = 0.02 }}
-prune = {{ keep = [6, 8, 8], epochs = 4, learning_rate = 0.01 }}
+prune = {{ keep = [6, 8, 8], epochs = 4, learning_rate = 0.01, teachers = 2 }}
 quantize = {{ epochs = 2, learning_rate = 0.0001 }}
 """
 DETECTOR = MODEL.format(name="detector", corpus="mitdb", batch_size=32, first=16, second=23, stride=1)
@@ -44,31 +42,11 @@ RECIPE = (
 )
 
 
-def write_record(folder, name, record):
-    signal = record.leads_mv.T.astype(float)
-    wfdb.wrsamp(name, record.rate_hz, ["mV"], ["I"], signal, fmt=["16"], write_dir=str(folder))
-
-
 @pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data")
-    (mitdb := folder / "mitdb").mkdir()
-    for name in (100, 101, 106, 108, 114):
-        ectopics = dict.fromkeys(range(5, 999, 10), "V") | dict.fromkeys(range(10, 999, 10), "S")
-        record = synthetic_ecg(360, 360, heart_rate_bpm=name - 40, ectopics=ectopics, seed=name)
-        write_record(mitdb, str(name), record)
-        samples = np.rint(record.beat_times_s * 360).astype(int)
-        wfdb.wrann(str(name), "atr", samples, record.beat_labels.tolist(), write_dir=str(mitdb))
-    (cinc := folder / "cinc2017" / "A00").mkdir(parents=True)
-    codes = {f"A{number:05}": "NAO"[number % 3] for number in range(1, 121)}
-    for seed, (name, code) in enumerate(codes.items()):
-        write_record(
-            cinc, name, synthetic_ecg(12, 300, heart_rate_bpm=140 if code == "O" else 75, af=code == "A", seed=seed)
-        )
-    (cinc.parent / "REFERENCE-v3.csv").write_text("".join(f"A00/{name},{code}\n" for name, code in codes.items()))
-    (folder / "recipe.toml").write_text(RECIPE)
-    (folder / "detector.toml").write_text(DETECTOR)
-    return folder
+def data(corpora):
+    (corpora / "recipe.toml").write_text(RECIPE)
+    (corpora / "detector.toml").write_text(DETECTOR)
+    return corpora
 
 
 def train(data, out, recipe="recipe.toml"):
@@ -86,7 +64,7 @@ def same_arrays(first, second):
 
 
 def test_training_learns_and_pruning_shrinks(bundle):
-    for entry in bundle.manifest.models.values():
+    for entry in map(bundle.manifest.models.get, ("detector", "classifier", "window")):
         wide, pruned, _, int8 = entry.measurements
         assert [row.stage for row in entry.measurements] == ["float", "pruned", "scratch", "int8"]
         assert int8.score > 0.8
@@ -124,7 +102,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(bundle, data, tmp_path, 
     train(data, tmp_path / "out")
     assert len(epochs) == len(set(epochs)) + 2
     assert all(
-        same_arrays(tmp_path / "out" / f"{name}.int8.npz", bundle.folder / f"{name}.int8.npz") for name in GRAPHS
+        same_arrays(tmp_path / "out" / f"{name}.int8.npz", bundle.folder / f"{name}.int8.npz")
+        for name in bundle.graphs()
     )
 
 
@@ -151,7 +130,7 @@ def test_fine_tuning_repairs_a_costly_quantization(bundle, data, tmp_path, monke
     recipe = tmp_path / "recipe.toml"
     recipe.write_text(RECIPE.replace("epochs = 2, learning_rate = 0.0001", "epochs = 15, learning_rate = 0.01"))
     redone = run.run(run.quantize_job(bundle.folder, recipe), data, tmp_path / "out", Progress(disable=True))
-    assert min(entry.measurements[-1].score for entry in redone.manifest.models.values()) > 0.8
+    assert min(redone.manifest.models[name].measurements[-1].score for name in read_recipe(recipe).models) > 0.8
 
 
 @pytest.mark.parametrize("name", SHAPES)
@@ -184,6 +163,9 @@ def test_cutting_dead_channels_and_folding_change_nothing(name):
         ("kernel = 23", "kernel = 20", "down to 1"),
         ("stride = 16", "stride = 8", "multiply to 128"),
         ("dense = [16]", "class_weights = { X = 2 }\ndense = [16]", "'X'"),
+        ("dense = [16]", "findings = ['lvh']\ndense = [16]", "only the window model"),
+        ("dense = [16]", "fine_tune = true", "Remove convolutions"),
+        ('"cinc2017"', '"mine.csv"', "Cannot read"),
         ('"cinc2017"', '"svdb"', "has no WFDB records"),
     ],
 )

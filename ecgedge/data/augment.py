@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import signal
 
-from ecgedge.data.record import Record
+from ecgedge.data.record import NO_SPANS, Record
 
 
 def pick_lead(record: Record, rng: np.random.Generator) -> Record:
@@ -54,19 +54,21 @@ def retime(record: Record, factor: float) -> Record:
     return replace(record, leads_mv=lead_mv[None], beat_times_s=new_s, unscored_s=unscored_s)
 
 
-def at_rate(record: Record, heart_rate_bpm: float, duration_s: float) -> Record:
-    """The same beats at another mean rate, repeated to fill the time."""
+def at_rate(record: Record, heart_rate_bpm: float | None, duration_s: float) -> Record:
+    """The same beats, at another mean rate if one is given, repeated to fill the time."""
     beats_s = record.beat_times_s
     assert beats_s is not None
     # From the foot of one QRS to that of another, tilted so that the ends meet.
-    loop = record.cut(beats_s[0] - 0.1, beats_s[-1] - 0.1)
+    loop = record.cut(beats_s[beats_s > 0.1][0] - 0.1, beats_s[-1] - 0.1)
     assert loop.beat_times_s is not None
     lead_mv = loop.leads_mv[0] - np.linspace(loop.leads_mv[0, 0], loop.leads_mv[0, -1], loop.leads_mv.shape[1])
-    factor = 60 / heart_rate_bpm / np.diff(beats_s).mean()
+    factor = 60 / heart_rate_bpm / np.diff(beats_s).mean() if heart_rate_bpm else 1
     turns = np.arange(int(duration_s / factor / loop.duration_s) + 2)
     looped_s = (turns[:, None] * loop.duration_s + loop.beat_times_s).ravel()
-    looped = Record(record.name, np.tile(lead_mv, len(turns))[None], record.rate_hz, record.rhythms, looped_s)
-    return retime(looped, factor).cut(0, duration_s)
+    labels = np.tile(loop.beat_labels, len(turns))
+    looped = replace(loop, leads_mv=np.tile(lead_mv, len(turns))[None], beat_times_s=looped_s, beat_labels=labels)
+    looped = replace(looped, unscored_s=NO_SPANS)
+    return (retime(looped, factor) if heart_rate_bpm else looped).cut(0, duration_s)
 
 
 def raise_t_waves(record: Record, rng: np.random.Generator) -> Record:

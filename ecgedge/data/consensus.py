@@ -5,6 +5,7 @@ from dataclasses import replace
 import neurokit2
 import numpy as np
 
+from ecgedge.data.diagnoses import COMPLEX
 from ecgedge.data.record import UNLABELLED, Record
 from ecgedge.stream.condition import RATE_HZ, Conditioner
 
@@ -34,19 +35,19 @@ def _peaks(qrs_uv: np.ndarray) -> np.ndarray:
 def _labels(qrs_uv: np.ndarray, peaks: np.ndarray, kinds: frozenset[str]) -> np.ndarray:
     """The diagnosis says which ectopic class to expect; timing and shape in all leads say which beats."""
     labels = np.full(len(peaks), UNLABELLED)
-    if kinds & {"paced", "complex"}:
+    if kinds & COMPLEX:
         return labels
     intervals = np.diff(peaks)
     usual = peaks[1 + intervals.argmax()]  # the beat after the longest interval is rarely ectopic
     likeness = np.array([_likeness(qrs_uv, usual, peak) for peak in peaks])
     earliness = np.append(1, intervals / np.median((intervals[1:] + intervals[:-1]) / 2))
-    irregular = bool(kinds & {"af", "flutter"})
-    ectopy = bool(kinds & {"atrial_ectopy", "ventricular_ectopy"})
+    irregular = bool(kinds & {"atrial_fibrillation", "atrial_flutter"})
+    ectopy = bool(kinds & {"atrial_premature_beat", "ventricular_premature_beat"})
 
     labels[(likeness > 0.9) & (irregular | (earliness > (0.94 if ectopy else 0.82)))] = "N"
-    if "atrial_ectopy" in kinds and not irregular:
+    if "atrial_premature_beat" in kinds and not irregular:
         labels[(likeness > 0.85) & (earliness < 0.86)] = "S"
-    if "ventricular_ectopy" in kinds:
+    if "ventricular_premature_beat" in kinds:
         labels[(likeness < 0.7) & (earliness < 1.05)] = "V"
     return labels
 

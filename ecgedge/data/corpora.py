@@ -2,6 +2,7 @@
 
 import ast
 import csv
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +12,14 @@ import numpy as np
 import wfdb
 
 from ecgedge.data import diagnoses, splits
+from ecgedge.data.annotations import annotated
 from ecgedge.data.consensus import with_consensus_beats
-from ecgedge.data.record import UNLABELLED, Record, Split
+from ecgedge.data.record import Record, Split, age_of, sex_of
+from ecgedge.data.table import Table, is_table, table_path
 from ecgedge.errors import InputError
 
-# ANSI/AAMI EC57 classes. Fusion, paced and unknown beats are beats without a class here.
-_CLASSES = {"N": "NLRB", "S": "AaJSejn", "V": "VEr", UNLABELLED: "FQ/f?"}
-_CLASS_OF = {symbol: label for label, symbols in _CLASSES.items() for symbol in symbols}
 _CINC2017 = {"N": "normal", "A": "af", "O": "other", "~": "unreadable"}
+_LAST_OF_SHAOXING = "JS10646"
 _INDEPENDENT_LEADS = ("i", "ii", "v1", "v2", "v3", "v4", "v5", "v6")
 
 
@@ -37,22 +38,10 @@ def _headers(folder: Path) -> list[Path]:
 
 
 def _holter(header: Path) -> Record:
-    record, _ = _read(header)
-    notes = wfdb.read_annotations(header.with_suffix(".atr"))
-    times_s, symbols = notes.sample / record.rate_hz, np.array(notes.symbol)
-    beats = np.isin(symbols, list(_CLASS_OF))
-    changes = (symbols == "+").nonzero()[0]
-    bounds_s = np.append(times_s[changes], np.inf)
-    in_af = [notes.aux_note[index].startswith(("(AFIB", "(AFL")) for index in changes]
-    flutter_starts_s = times_s[symbols == "["]
-    flutter_ends_s = np.append(times_s[symbols == "]"], np.inf)
-    return replace(
-        record,
-        beat_times_s=times_s[beats],
-        beat_labels=np.array([_CLASS_OF[symbol] for symbol in symbols[beats]]),
-        unscored_s=np.column_stack((flutter_starts_s, flutter_ends_s[flutter_ends_s.searchsorted(flutter_starts_s)])),
-        af_s=np.column_stack((bounds_s[:-1], bounds_s[1:]))[np.array(in_af, bool)],
-    )
+    record, comments = _read(header)
+    if about := re.match(r"\s*(\S+) ([MF]) ", "".join(comments[:1])):  # as MIT-BIH writes them
+        record = replace(record, age_years=age_of(about[1]), sex=sex_of(about[2]))
+    return annotated(record, header.with_suffix(".atr"))
 
 
 def _mitdb(folder: Path, split: Split) -> Iterator[Record]:
@@ -64,7 +53,8 @@ def _svdb(folder: Path, split: Split) -> Iterator[Record]:
 
 
 def _cpsc2021(folder: Path, split: Split) -> Iterator[Record]:
-    return (_holter(header) for header in _headers(folder) if split == "test")
+    for header in _headers(folder) if split == "test" else ():
+        yield replace(_holter(header), patient=header.stem.rpartition("_")[0])
 
 
 def _cinc2017(folder: Path, split: Split) -> Iterator[Record]:
@@ -72,12 +62,14 @@ def _cinc2017(folder: Path, split: Split) -> Iterator[Record]:
         rhythms = {Path(name).name: _CINC2017[code] for name, code in csv.reader(file)}
     for header in _headers(folder):
         if header.stem in rhythms and splits.hashed_split(header.stem, 8, 8) == split:
-            yield replace(_read(header)[0], rhythms=frozenset({rhythms[header.stem]}))
+            rhythm = rhythms[header.stem]
+            yield replace(_read(header)[0], rhythms=frozenset({rhythm}), findings=diagnoses.implied_findings(rhythm))
 
 
-def _resting(record: Record, codes: list[str]) -> Record:
+def _resting(record: Record, codes: list[str], reads: frozenset[str], split: Split) -> Record:
     kinds = diagnoses.kinds_of(codes)
-    return with_consensus_beats(replace(record, rhythms=diagnoses.rhythms_of(kinds)), kinds)
+    record = replace(record, rhythms=diagnoses.rhythms_of(kinds), findings=diagnoses.findings_of(kinds, reads))
+    return record if split == "test" else with_consensus_beats(record, kinds)
 
 
 def _ptbxl(folder: Path, split: Split) -> Iterator[Record]:
@@ -86,7 +78,9 @@ def _ptbxl(folder: Path, split: Split) -> Iterator[Record]:
     for row in rows:
         if splits.ptbxl_split(int(row["strat_fold"]), int(float(row["patient_id"]))) == split:
             record, _ = _read(folder / f"{row['filename_hr'] or row['filename_lr']}.hea")
-            yield _resting(record, list(ast.literal_eval(row["scp_codes"])))
+            sex = {"0": "male", "1": "female"}.get(row["sex"])
+            record = replace(record, patient=row["patient_id"], sex=sex, age_years=age_of(row["age"]))
+            yield _resting(record, list(ast.literal_eval(row["scp_codes"])), diagnoses.SCP_READS, split)
 
 
 def _cinc2021(folder: Path, split: Split) -> Iterator[Record]:
@@ -95,7 +89,14 @@ def _cinc2021(folder: Path, split: Split) -> Iterator[Record]:
         if not header.stem.startswith(("HR", "I", "S")) and splits.hashed_split(header.stem, 5, 10) == split:
             record, comments = _read(header)
             fields = dict(comment.replace(" ", "").partition(":")[::2] for comment in comments)
-            yield _resting(record, fields["Dx"].split(","))
+            record = replace(record, sex=sex_of(fields.get("Sex", "")), age_years=age_of(fields.get("Age", "")))
+            yield _resting(record, fields["Dx"].split(","), _reads(header.stem), split)
+
+
+def _reads(name: str) -> frozenset[str]:
+    if name.startswith("A"):
+        return diagnoses.CPSC2018_READS
+    return diagnoses.NINGBO_READS if name > _LAST_OF_SHAOXING and name.startswith("JS") else diagnoses.SNOMED_READS
 
 
 def _nstdb(folder: Path, split: Split) -> Iterator[Record]:
@@ -137,6 +138,9 @@ def corpus_folder(data: Path, name: str) -> Path:
 
 
 def read_corpus(data: Path, name: str, split: Split) -> Iterator[Record]:
+    if is_table(name):
+        yield from Table(table_path(data, name)).records(split)
+        return
     folder = corpus_folder(data, name)
     try:
         yield from CORPORA[name].read(folder, split)

@@ -1,14 +1,18 @@
 """One labelled recording, whichever corpus it came from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 
+from ecgedge.data.diagnoses import BENIGN
+
 Split = Literal["train", "validation", "test"]
 BEAT_LABELS = ("N", "S", "V")
 RHYTHM_LABELS = ("normal", "af", "other", "unreadable")
 UNLABELLED = "Q"  # a beat of another or an unknown class
+NO_SPANS = np.empty((0, 2))
 
 
 @dataclass(frozen=True)
@@ -19,18 +23,39 @@ class Record:
     rhythms: frozenset[str] = frozenset()  # the verdicts that would be right; empty if unknown
     beat_times_s: np.ndarray | None = None
     beat_labels: np.ndarray = field(default_factory=lambda: np.empty(0, "U1"))
-    unscored_s: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # spans without beat labels
-    af_s: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))  # spans of AF or flutter
+    unscored_s: np.ndarray = field(default_factory=lambda: NO_SPANS)  # spans without beat labels
+    episodes_s: Mapping[str, np.ndarray] = field(default_factory=dict)  # spans of each annotated rhythm
+    findings: Mapping[str, bool] = field(default_factory=dict)  # those that are known
+    patient: str | None = None  # where it may have other records
+    sex: str | None = None
+    age_years: float | None = None
 
     @property
     def duration_s(self) -> float:
         return self.leads_mv.shape[1] / self.rate_hz
 
+    @property
+    def may_be_normal(self) -> bool:
+        return "normal" in self.rhythms or not self.rhythms
+
+    @property
+    def is_normal(self) -> bool:
+        """A normal rhythm, and nothing else known to be wrong."""
+        return self.rhythms == {"normal"} and not any(self.findings[name] for name in self.findings.keys() - BENIGN)
+
+    @property
+    def fibrillation_s(self) -> np.ndarray:
+        """Spans of AF or flutter."""
+        return np.vstack([self.episodes_s.get(label, NO_SPANS) for label in ("af", "flutter")])
+
     def cut(self, start_s: float, end_s: float) -> "Record":
         first, stop = round(start_s * self.rate_hz), round(end_s * self.rate_hz)
         start_s = first / self.rate_hz
         piece = replace(
-            self, leads_mv=self.leads_mv[:, first:stop], unscored_s=self.unscored_s - start_s, af_s=self.af_s - start_s
+            self,
+            leads_mv=self.leads_mv[:, first:stop],
+            unscored_s=self.unscored_s - start_s,
+            episodes_s={label: spans_s - start_s for label, spans_s in self.episodes_s.items()},
         )
         if self.beat_times_s is None:
             return piece
@@ -48,3 +73,12 @@ def nearest(times_s: np.ndarray, reference_s: np.ndarray) -> tuple[np.ndarray, n
         return np.zeros(len(times_s), int), np.full(len(times_s), np.inf)
     index = ((reference_s[1:] + reference_s[:-1]) / 2).searchsorted(times_s)
     return index, np.abs(times_s - reference_s[index])
+
+
+def sex_of(text: str) -> str | None:
+    return {"f": "female", "female": "female", "m": "male", "male": "male"}.get(text.strip().lower())
+
+
+def age_of(text: str) -> float | None:
+    """The data sets write an unknown age as NaN, -1, ? or nothing."""
+    return float(text) if text.strip().replace(".", "", 1).isdecimal() else None

@@ -9,6 +9,7 @@ from ecgedge.stream.condition import RATE_HZ
 from ecgedge.train.network import Batch
 
 _STRETCH = (0.95, 1.05)
+_AS_RECORDED = 0.25  # filters and other axes blur the findings of shape
 
 
 class Sample(NamedTuple):
@@ -18,6 +19,7 @@ class Sample(NamedTuple):
     features: np.ndarray
     allowed: np.ndarray
     usable: np.ndarray = np.empty(0, bool)
+    findings: np.ndarray = np.empty((1, 0), np.float32)
 
 
 class BeatExamples:
@@ -25,6 +27,7 @@ class BeatExamples:
         self._signal, self._features, self.allowed = (
             np.concatenate([sample[field] for sample in samples]) for field in range(3)
         )
+        self.findings = np.empty((len(self.allowed), 0), np.float32)
 
     def epoch_size(self) -> int:
         return len(self.allowed)
@@ -41,6 +44,7 @@ class WindowExamples:
     def __init__(self, recordings: Sequence[Sequence[Sample]]) -> None:
         self._recordings = recordings
         self.allowed = np.concatenate([copies[0].allowed for copies in recordings])
+        self.findings = np.concatenate([copies[0].findings for copies in recordings])
 
     def epoch_size(self) -> int:
         return len(self._recordings)
@@ -48,12 +52,13 @@ class WindowExamples:
     def batches(self, size: int, rng: np.random.Generator | None = None) -> Iterator[Batch]:
         for rows in _split(len(self._recordings), size, rng):
             chosen = [self._recordings[row] for row in rows]
-            samples = [_vary(copies[int(rng.integers(len(copies)))], rng) if rng else copies[0] for copies in chosen]
+            samples = [_vary(_one_of(copies, rng), rng) if rng else copies[0] for copies in chosen]
             yield Batch(
                 np.concatenate([sample.signal for sample in samples], axis=2),
                 np.concatenate([sample.features for sample in samples]),
                 np.concatenate([sample.allowed for sample in samples]),
                 np.concatenate([np.where(sample.usable, index, -1) for index, sample in enumerate(samples)]),
+                np.concatenate([sample.findings for sample in samples]),
             )
 
 
@@ -67,6 +72,10 @@ def batch_count(examples: Examples, size: int) -> int:
 def _split(count: int, size: int, rng: np.random.Generator | None) -> list[np.ndarray]:
     """Nearly equal batches: a last one of a few rows would upset batch normalisation."""
     return np.array_split(rng.permutation(count) if rng else np.arange(count), max(count // size, 1))
+
+
+def _one_of(copies: Sequence[Sample], rng: np.random.Generator) -> Sample:
+    return copies[0 if rng.random() < _AS_RECORDED else int(rng.integers(len(copies)))]
 
 
 def _vary(sample: Sample, rng: np.random.Generator) -> Sample:

@@ -7,20 +7,18 @@ from pathlib import Path
 import numpy as np
 import torch
 from rich.progress import Progress
-from torch import Tensor
-from torch.nn import functional
 
 from ecgedge.errors import InputError
 from ecgedge.files import read_arrays, write_arrays
 from ecgedge.train.examples import batch_count
-from ecgedge.train.network import Batch, Network
+from ecgedge.train.loss import Teachers, label_loss
+from ecgedge.train.network import Block, Network
 from ecgedge.train.recipe import Schedule
 from ecgedge.train.task import Task
 
-_SMOOTHING = 0.01  # keeps logits inside the int8 range
-_TEMPERATURE = 2.0
 _WARMUP = 0.1
 _CHOSEN_FROM = 0.6  # earlier epochs, at a high learning rate, win on validation only by luck
+_FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # it halves the trunk's time
 
 
 @torch.no_grad()
@@ -28,21 +26,6 @@ def validation_score(network: Network, task: Task) -> float:
     network.eval()
     batches = task.validation.batches(4 * network.recipe.batch_size)
     return task.score(torch.cat([network(batch) for batch in batches]).numpy())
-
-
-def label_loss(network: Network, logits: Tensor, batch: Batch) -> Tensor:
-    """Cross-entropy in which any allowed label counts as right."""
-    allowed = torch.from_numpy(batch.allowed)
-    class_weights = torch.tensor([network.recipe.class_weights.get(label, 1.0) for label in network.shape.labels])
-    weights = (allowed * class_weights).sum(dim=1) / allowed.sum(dim=1)
-    logs = logits.log_softmax(dim=1)
-    losses = -logs.masked_fill(~allowed, -torch.inf).logsumexp(dim=1) - _SMOOTHING * logs.mean(dim=1)
-    return (losses * weights).mean()
-
-
-def _imitation_loss(logits: Tensor, teacher_logits: Tensor) -> Tensor:
-    student, teacher = ((each / _TEMPERATURE).log_softmax(dim=1) for each in (logits, teacher_logits))
-    return _TEMPERATURE**2 * functional.kl_div(student, teacher, reduction="batchmean", log_target=True)
 
 
 @dataclass(frozen=True)
@@ -57,7 +40,7 @@ class Fit:
         self,
         network: Network,
         schedule: Schedule,
-        teacher: Network | None = None,
+        teachers: Teachers | None = None,
         score: Callable[[Network, Task], float] = validation_score,
     ) -> float:
         """Leave `network` at its best epoch, and return that epoch's score."""
@@ -70,7 +53,7 @@ class Fit:
         done, best_score, best = self._restore(network, optimizer)
         bar = self.progress.add_task(self.title, total=schedule.epochs, completed=done)
         for epoch in range(done, schedule.epochs):
-            loss = self._epoch(network, optimizer, schedule, epoch, teacher)
+            loss = self._epoch(network, optimizer, schedule, epoch, teachers)
             if not np.isfinite(loss):
                 raise InputError(f"{self.title} diverged in epoch {epoch + 1}. Lower its learning_rate.")
             current = score(network, self.task)
@@ -92,23 +75,26 @@ class Fit:
         optimizer: torch.optim.Optimizer,
         schedule: Schedule,
         epoch: int,
-        teacher: Network | None,
+        teachers: Teachers | None,
     ) -> float:
         # Each epoch has its own seed, so a resumed run ends where an unbroken one does.
         rng = np.random.default_rng([*self.seed, epoch])
         torch.manual_seed(int(rng.integers(2**31)))
         network.train()
+        if teachers and teachers.only_unlabelled:  # a small set of one's own would skew the statistics
+            for module in network.modules():
+                if isinstance(module, torch.nn.BatchNorm2d):
+                    module.eval()
+        halves = _FAST_BFLOAT16 and network.shape.pooled and isinstance(network.blocks[0], Block)
         steps, total = batch_count(self.task.train, network.recipe.batch_size), 0.0
         for step, batch in enumerate(self.task.train.batches(network.recipe.batch_size, rng)):
             done = (epoch + (step + 0.5) / steps) / schedule.epochs
             for group in optimizer.param_groups:
                 group["lr"] = schedule.learning_rate * min(done / _WARMUP, 1) * np.cos(done * np.pi / 2).item() ** 2
-            logits = network(batch)
-            loss = label_loss(network, logits, batch)
-            if teacher is not None:
-                with torch.no_grad():
-                    teacher_logits = teacher(batch)
-                loss = (loss + _imitation_loss(logits, teacher_logits)) / 2
+            with torch.autocast("cpu", enabled=halves):
+                logits = network(batch).float()
+                imitation = teachers.loss(network, logits, batch) if teachers else 0
+            loss = label_loss(network, logits, batch) + imitation
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
@@ -137,7 +123,9 @@ class Fit:
         for name, parameter in network.named_parameters():
             # The fused optimizer needs its moments laid out in memory as the parameter is.
             optimizer.state[parameter] = {
-                key: torch.empty_like(parameter).copy_(torch.from_numpy(array)) if array.ndim else torch.tensor(array)
+                key: torch.empty_like(parameter).copy_(network.fitted(name, array))
+                if array.ndim
+                else torch.tensor(array)
                 for key, array in under(f"adam/{name}/").items()
             }
         self.progress.console.print(f"{self.title}: resuming after epoch {arrays['done']}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ecgedge.export.tflite import to_tflite
 from ecgedge.runtime import budget
-from ecgedge.runtime.backends import LiteRTRunner, Runner
+from ecgedge.runtime.backends import LiteRTRunner, Model
 from ecgedge.runtime.bundle import MODEL_GRAPHS, Measurement
 from ecgedge.runtime.graph import Graph
 from ecgedge.stream.columns import column_rows, pool_columns
@@ -21,22 +21,20 @@ def named_graphs(name: str, folded: Network) -> dict[str, Graph]:
     return dict(zip(MODEL_GRAPHS[name], to_graphs(folded), strict=True))
 
 
-def runners_of(graphs: Mapping[str, Graph]) -> dict[str, Runner]:
-    return {name: LiteRTRunner(to_tflite(graph)) for name, graph in graphs.items()}
+def models_of(graphs: Mapping[str, Graph]) -> dict[str, Model]:
+    return {name: Model(graph, LiteRTRunner(to_tflite(graph))) for name, graph in graphs.items()}
 
 
 def int8_score(quantized: Network, task: Task) -> float:
-    graphs = named_graphs(task.name, quantized)
-    runners = runners_of(graphs)
+    models = models_of(named_graphs(task.name, quantized))
     logits = []
     for batch in task.validation.batches(4 * quantized.recipe.batch_size):
         if batch.owners is None:
-            inputs = (batch.signal, batch.features)[: len(graphs[task.name].inputs())]
-            logits.append(runners[task.name](*inputs)[0])
+            logits.append(models[task.name].logits(batch.signal, batch.features))
         else:
-            columns = runners["trunk"](batch.signal, *graphs["trunk"].initial_state())[0]
-            logits.append(runners["head"](_pooled(columns, batch.owners, len(batch.features)), batch.features)[0])
-    return task.score(np.concatenate(logits)[:, 0, 0])
+            columns = models["trunk"].run(batch.signal, *models["trunk"].graph.initial_state())[0]
+            logits.append(models["head"].logits(_pooled(columns, batch.owners, len(batch.features)), batch.features))
+    return task.score(np.concatenate(logits))
 
 
 def _pooled(columns: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
@@ -49,11 +47,11 @@ def _pooled(columns: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
 def measure(stage: str, score: float, graphs: Mapping[str, Graph]) -> Measurement:
     """Latency is one thread running a minute of signal in one call for each graph."""
     latency_s = 0.0
-    for name, runner in runners_of(graphs).items():
-        graph, calls = graphs[name], budget.CALLS_PER_MINUTE[name]
+    for name, model in models_of(graphs).items():
+        graph, calls = model.graph, budget.CALLS_PER_MINUTE[name]
         batch, steps = (1, calls) if graph.streaming else (calls, 1)
         dtype = np.int8 if graph.quantized else np.float32
         inputs = [np.ones(port.shape(batch), dtype) for port in graph.inputs(steps)]
-        latency_s += float(np.median(timeit.repeat(partial(runner, *inputs), number=1, repeat=200)))
+        latency_s += float(np.median(timeit.repeat(partial(model.run, *inputs), number=1, repeat=200)))
     size, macs = budget.weight_bytes(graphs), budget.macs_per_signal_second(graphs)
     return Measurement(stage, round(score, 4), size, macs, round(latency_s * 1e6, 1))

@@ -21,6 +21,7 @@ class Batch(NamedTuple):
     features: np.ndarray
     allowed: np.ndarray  # [example, label]: any of these labels is right
     owners: np.ndarray | None = None  # for each second, its example, or -1 if it is not usable
+    findings: np.ndarray | None = None  # [example, finding]: 1, 0, or NaN if unknown
 
 
 class Block(nn.Module):
@@ -50,7 +51,7 @@ class Network(nn.Module):
         geometry = recipe.geometry + [(1, 1)] * (len(recipe.dense) + 1)
         inputs = [shape.channels, *widths]
         inputs[self.join] = inputs[self.join] * (1 + shape.pooled) + shape.feature_count
-        outputs = [*widths, len(shape.labels)]
+        outputs = [*widths, len(shape.labels) + len(recipe.findings)]
         self.blocks = nn.ModuleList(
             Block(inputs[index], outputs[index], kernel, stride, hidden=index < len(widths))
             for index, (kernel, stride) in enumerate(geometry)
@@ -71,11 +72,16 @@ class Network(nn.Module):
         samples = functional.pad(samples, (0, -count % _ROW_COLUMNS * step))
         rows = samples.unfold(0, field + (_ROW_COLUMNS - 1) * step, _ROW_COLUMNS * step)
         columns = self._convolve(rows.contiguous()[:, None, :, None].permute(0, 3, 1, 2))
-        return columns.permute(0, 2, 3, 1).flatten(0, 2)[:count]
+        return columns.permute(0, 2, 3, 1).flatten(0, 2)[:count].float()
 
     def head(self, tensor: Tensor, features: np.ndarray) -> Tensor:
         tensor = functional.dropout(tensor, self.recipe.dropout, self.training)
-        tensor = torch.cat((tensor, _real(features)), dim=1)
+        given = _real(features)
+        if self.training and (share := self.recipe.feature_dropout):
+            # Left whole, the features tell recordings apart, and the convolutions learn little.
+            mean, spread = given.mean(dim=0), given.std(dim=0, correction=0)
+            given = mean + functional.dropout(given - mean, share) + share / 2 * spread * torch.randn_like(given)
+        tensor = torch.cat((tensor, given), dim=1)
         for block in self.blocks[self.join :]:
             tensor = block(tensor)
         return tensor.flatten(1)
@@ -89,7 +95,16 @@ class Network(nn.Module):
         return {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+        self.load_state_dict({name: self.fitted(name, array) for name, array in arrays.items()})
+
+    def fitted(self, name: str, array: np.ndarray) -> Tensor:
+        """A stored parameter, with zeros for the features and findings that were added after it was trained."""
+        growth = np.zeros((array.ndim, 2), int)
+        if name == f"blocks.{self.join}.conv.weight":
+            growth[1, 1] = self.get_parameter(name).shape[1] - array.shape[1]
+        if name.startswith(f"blocks.{len(self.widths)}."):
+            growth[0, 1] = len(self.get_parameter(name)) - len(array)
+        return torch.from_numpy(np.pad(array, growth.clip(min=0)) if growth.any() else array)
 
     @classmethod
     def from_arrays(cls, shape: Shape, recipe: ModelRecipe, arrays: Mapping[str, np.ndarray]) -> "Network":

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from ecgedge.export.vectors import trace
-from ecgedge.export.writer import WRITERS, write_model
+from ecgedge.export.vectors import trial
+from ecgedge.export.writer import WRITERS, checked_models
 from ecgedge.files import write_arrays
 from ecgedge.runtime.bundle import Bundle, arrays_name
 from ecgedge.runtime.graph import Graph
@@ -21,13 +21,14 @@ def package(bundle: Bundle, networks: Mapping[str, Network]) -> None:
             write_arrays(bundle.folder / arrays_name(name, "int8"), graph.to_arrays())
             owners[name] = network
     graphs = bundle.graphs()
-    inputs = trace(graphs, bundle.labels).inputs
+    inputs = trial(graphs, bundle.manifest.models)[0]
     for name, network in owners.items():
         vectors = {port.name: array for port, array in zip(graphs[name].inputs(), inputs[name], strict=True)}
         vectors["trained"] = _trained_output(network, graphs[name], vectors)
         write_arrays(bundle.folder / arrays_name(name, "vectors"), vectors)
-        for file_format in WRITERS:
-            write_model(bundle, name, graphs[name], file_format, bundle.folder)
+    for file_format in WRITERS:
+        for name, content in checked_models(bundle, {name: graphs[name] for name in owners}, file_format)[0].items():
+            (bundle.folder / f"{name}.{file_format}").write_bytes(content)
 
 
 @torch.no_grad()

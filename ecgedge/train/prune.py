@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 
-from ecgedge.train.fit import label_loss
+from ecgedge.train.loss import label_loss
 from ecgedge.train.network import Batch, Network
 
 _ROUNDS = 4

@@ -2,21 +2,26 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
 from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS
+from ecgedge.data.table import is_table
 from ecgedge.errors import InputError
+from ecgedge.runtime.bundle import MODEL_GRAPHS, Bundle
 from ecgedge.runtime.graph import receptive_field
-from ecgedge.stream import candidates, describe, segment, statistics
+from ecgedge.stream import candidates, describe, referee, segment, statistics
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.windows import LONGEST_FIELD_S
 
 Count = Annotated[int, Meta(ge=1, le=4096)]
 Share = Annotated[float, Meta(ge=0, lt=1)]
-CorpusName = Literal["mitdb", "svdb", "cinc2017", "ptbxl", "cinc2021", "nstdb"]
+_CORPORA = ("mitdb", "svdb", "cinc2017", "ptbxl", "cinc2021", "nstdb")
+
+_INHERITED = ("copies", "dropout", "feature_dropout", "weight_decay", "class_weights", "quantize")
+_FINE_TUNING: dict[str, Any] = {"batch_size": 16, "train": {"epochs": 30, "learning_rate": 0.002}}
 
 
 class Shape(NamedTuple):
@@ -31,6 +36,7 @@ class Shape(NamedTuple):
 
 SHAPES = {
     "detector": Shape(candidates.BEFORE + candidates.AFTER, 1, 0, ("noise", "beat")),
+    "referee": Shape(referee.BINS, 1, len(referee.FEATURES), ("noise", "beat")),
     "classifier": Shape(segment.BEFORE + segment.AFTER, len(describe.CHANNELS), len(describe.FEATURES), BEAT_LABELS),
     "window": Shape(RATE_HZ, 1, statistics.FEATURE_COUNT, RHYTHM_LABELS, pooled=True),
 }
@@ -55,6 +61,7 @@ class Pruning(Schedule, frozen=True):
     keep: tuple[Count, ...]  # channels, for each convolution and then each dense layer
     max_loss: Share = 0.01
     compare_with_scratch: bool = True
+    teachers: Annotated[int, Meta(ge=1, le=64)] = 1
 
 
 class Quantizing(Schedule, frozen=True):
@@ -63,8 +70,16 @@ class Quantizing(Schedule, frozen=True):
     max_loss: Share = 0.005
 
 
+class Reporting(_Table, frozen=True):
+    """Which findings the bundle reports, by their test scores, and how seldom it may flag a normal recording."""
+
+    positive_patients: Annotated[int, Meta(ge=0)] = 0
+    auroc: Share = 0.0
+    false_alarms: Share = 0.03
+
+
 class ModelRecipe(_Table, frozen=True):
-    data: Annotated[tuple[CorpusName, ...], Meta(min_length=1)]
+    data: Annotated[tuple[str, ...], Meta(min_length=1)]
     copies: Count  # augmented versions of each recording
     batch_size: Annotated[int, Meta(ge=2, le=65536)]
     convolutions: Annotated[tuple[Convolution, ...], Meta(min_length=1)]
@@ -73,8 +88,12 @@ class ModelRecipe(_Table, frozen=True):
     prune: Pruning | None = None
     dense: tuple[Count, ...] = ()
     dropout: Share = 0.0
+    feature_dropout: Share = 0.0
     weight_decay: Share = 0.05
     class_weights: dict[str, Annotated[float, Meta(gt=0, le=1000)]] = {}
+    findings: tuple[str, ...] = ()
+    report: Reporting = Reporting()
+    fine_tune: bool = False
 
     @property
     def geometry(self) -> list[tuple[int, int]]:
@@ -88,6 +107,7 @@ class ModelRecipe(_Table, frozen=True):
 class Recipe(_Table, frozen=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     detector: ModelRecipe | None = None
+    referee: ModelRecipe | None = None
     classifier: ModelRecipe | None = None
     window: ModelRecipe | None = None
 
@@ -96,22 +116,53 @@ class Recipe(_Table, frozen=True):
         return {name: model for name in SHAPES if (model := getattr(self, name)) is not None}
 
 
-def read_recipe(path: Path) -> Recipe:
+def read_recipe(path: Path, base: Path | None = None) -> Recipe:
+    """A model with `fine_tune` takes the keys that it leaves out from the bundle `base`."""
     try:
-        recipe = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Recipe)
+        tables = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
+        for name in SHAPES:
+            if isinstance(table := tables.get(name), dict) and table.get("fine_tune") is True:
+                tables[name] = _over_base(table, name, base)
+        recipe = msgspec.convert(tables, Recipe)
     except OSError as error:
         raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from error
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}. docs/training.md lists the keys of a recipe.") from error
     if not recipe.models:
-        raise InputError(f"{path} trains nothing. Add a [detector], [classifier] or [window] table.")
+        raise InputError(f"{path} trains nothing. Add a [detector], [referee], [classifier] or [window] table.")
     for name, model in recipe.models.items():
         if problem := _problem(SHAPES[name], model):
             raise InputError(f"{path}: in [{name}], {problem}.")
     return recipe
 
 
+def _over_base(table: dict[str, Any], name: str, base: Path | None) -> dict[str, Any]:
+    if fixed := table.keys() & {"convolutions", "dense"}:
+        raise InputError(f"With fine_tune, [{name}] keeps the layers of the base bundle. Remove {min(fixed)}.")
+    bundle = Bundle.open(base)
+    if name not in bundle.manifest.models:
+        raise InputError(f"{bundle.folder} has no {name} to fine-tune.")
+    old = msgspec.convert(bundle.manifest.models[name].recipe, ModelRecipe)
+    widths = [len(layer.weight) for graph in MODEL_GRAPHS[name] for layer in bundle.graph(graph).layers][:-1]
+    inherited = {key: msgspec.to_builtins(getattr(old, key)) for key in _INHERITED}
+    inherited["convolutions"] = [
+        {"kernel": kernel, "stride": stride, "channels": width}
+        for (kernel, stride), width in zip(old.geometry, widths, strict=False)
+    ]
+    merged = _FINE_TUNING | inherited | {"dense": widths[len(old.geometry) :]} | table
+    findings = msgspec.convert(table.get("findings", ()), tuple[str, ...])
+    return merged | {"findings": tuple(dict.fromkeys(old.findings + findings))}
+
+
 def _problem(shape: Shape, model: ModelRecipe) -> str | None:
+    if strange := [name for name in model.data if name not in _CORPORA and not is_table(name)]:
+        return f"data names {strange[0]!r}, which is neither a .csv table nor one of {', '.join(_CORPORA)}"
+    if model.findings and not shape.pooled:
+        return "only the window model has findings"
+    if len({*model.findings, *shape.labels}) < len(model.findings) + len(shape.labels):
+        return "findings names a label twice, or a rhythm"
+    if model.fine_tune and model.prune and model.prune.teachers > 1:
+        return "a fine-tuned model has one teacher"
     if unknown := model.class_weights.keys() - set(shape.labels):
         return f"class_weights names {min(unknown)!r}, but the labels are {', '.join(shape.labels)}"
     if model.prune and len(model.prune.keep) != len(model.widths):

@@ -1,26 +1,31 @@
-"""`train`, `prune` and `quantize`: the three models in order, from a recipe or a checkpoint to a folder."""
+"""`train`, `prune` and `quantize`: the models in order, from a recipe or a checkpoint to a folder."""
 
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import msgspec
 from rich.progress import Progress
 
 from ecgedge.data.corpora import CORPORA, corpus_folder
+from ecgedge.data.table import Table, is_table, table_path
 from ecgedge.errors import InputError
-from ecgedge.files import new_folder, require_unused, write_bytes
-from ecgedge.runtime.backends import Runner
-from ecgedge.runtime.bundle import FORMAT, MODEL_GRAPHS, Bundle, Manifest, ModelEntry, arrays_name
+from ecgedge.files import new_folder, read_arrays, require_unused, write_bytes
+from ecgedge.runtime.backends import Model
+from ecgedge.runtime.bundle import FORMAT, MODEL_GRAPHS, Bundle, Finding, Manifest, ModelEntry, arrays_name
 from ecgedge.stream.spec import pipeline_spec
-from ecgedge.train.measure import named_graphs, runners_of
+from ecgedge.train.assess import assess
+from ecgedge.train.measure import models_of, named_graphs
+from ecgedge.train.network import Network
 from ecgedge.train.package import package
 from ecgedge.train.recipe import SHAPES, ModelRecipe, read_recipe
 from ecgedge.train.stages import FLOAT_STAGES, Stages
 from ecgedge.train.task import Tasks
 
 _JOB = "job.json"
+_Identity = tuple[dict[str, tuple[ModelRecipe, int]], tuple[str, ...], str | None, str]
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ class Job:
 
 
 def train_job(recipe_path: Path, base: Path | None, until: str) -> Job:
-    recipe = read_recipe(recipe_path)
+    recipe = read_recipe(recipe_path, base)
     recipes = {name: (model, recipe.seed) for name, model in recipe.models.items()}
     return Job(recipes, base, (), prunes=until != "float", quantizes=until == "int8")
 
@@ -51,7 +56,7 @@ def quantize_job(checkpoint: Path, recipe_path: Path | None) -> Job:
 
 def _continued(checkpoint: Path, recipe_path: Path | None, step: str) -> dict[str, tuple[ModelRecipe, int]]:
     """The checkpoint's own recipes, with the table of `step` taken from `recipe_path` if there is one."""
-    changes = read_recipe(recipe_path).models if recipe_path else {}
+    changes = read_recipe(recipe_path, checkpoint).models if recipe_path else {}
     recipes = {}
     for name, entry in Bundle.open(checkpoint).manifest.models.items():
         if name not in changes and (checkpoint / arrays_name(MODEL_GRAPHS[name][0], "int8")).exists():
@@ -75,56 +80,91 @@ def _continued(checkpoint: Path, recipe_path: Path | None, step: str) -> dict[st
 def run(job: Job, data: Path, out: Path, progress: Progress) -> Bundle:
     """Do the job in `<out>.checkpoint`, which a second call picks up, and then write `out`."""
     require_unused(out)
-    for corpus in sorted({corpus for model, _ in job.recipes.values() for corpus in model.data}):
-        corpus_folder(data, corpus)
-    kept = [name for name in SHAPES if name not in job.recipes]
-    source = Bundle.open(job.source) if kept or job.inherited else None
-    upstream: dict[str, Runner] = {}
-    entries: dict[str, ModelEntry] = {}
-    if source:
-        upstream = runners_of({graph: source.graph(graph) for name in kept for graph in MODEL_GRAPHS[name]})
-        entries = dict(source.manifest.models)
+    job = replace(
+        job, recipes={name: (_for_data(name, model, data), seed) for name, (model, seed) in job.recipes.items()}
+    )
+    builds_on = len(job.recipes) < len(SHAPES) or job.inherited or any(m.fine_tune for m, _ in job.recipes.values())
+    source = Bundle.open(job.source) if builds_on else None
+    entries: dict[str, ModelEntry] = dict(source.manifest.models) if source else {}
+    kept = [name for name in entries if name not in job.recipes]
+    upstream: dict[str, Model] = {}
     work = _work_folder(job, data, out)
     if source:
+        upstream = models_of({graph: source.graph(graph) for name in kept for graph in MODEL_GRAPHS[name]})
         _copy(source.folder, work, (arrays_name(name, stage) for name in job.recipes for stage in job.inherited))
 
     tasks, networks = Tasks(data, progress), {}
+    learnt: list[str] = []
     for name in (name for name in SHAPES if name in job.recipes):
         recipe, seed = job.recipes[name]
+        base = _float_network(source, name) if source and recipe.fine_tune and not job.inherited else None
         task = tasks.build(name, recipe, seed, upstream)
-        networks[name], rows = Stages(task, recipe, seed, work, progress).run(job.prunes, job.quantizes)
-        upstream |= runners_of(named_graphs(name, networks[name]))
-        credits = [CORPORA[corpus].credit for corpus in recipe.data]
+        networks[name], rows = Stages(task, recipe, seed, work, progress, base).run(job.prunes, job.quantizes)
+        upstream |= models_of(named_graphs(name, networks[name]))
+        learnt += compress(recipe.findings, task.learnt)
+        credits = entries[name].credits if recipe.fine_tune else []
+        credits = list(dict.fromkeys(credits + [CORPORA[each].credit for each in recipe.data if each in CORPORA]))
         entries[name] = ModelEntry(
             SHAPES[name].labels, seed, msgspec.to_builtins(recipe), credits, task.score_name, rows
         )
+        entries[name].findings = [Finding(finding) for finding in recipe.findings]
 
     require_unused(out)
     with new_folder(out) as folder:
-        bundle = Bundle(folder, Manifest(FORMAT, pipeline_spec(), entries))
-        bundle.save_manifest()
+        bundle = Bundle(
+            folder, Manifest(FORMAT, pipeline_spec(), {name: entries[name] for name in SHAPES if name in entries})
+        )
         stages = ("float", "pruned") if job.quantizes else FLOAT_STAGES
         _copy(work, folder, (arrays_name(name, stage) for name in job.recipes for stage in stages))
         if source:
             stems = {stem for name in kept for stem in (name, *MODEL_GRAPHS[name])}
             _copy(source.folder, folder, (path.name for stem in stems for path in source.folder.glob(f"{stem}.*")))
+        bundle.save_manifest()
         if job.quantizes:
             package(bundle, networks)
+        if job.quantizes and "window" in networks and entries["window"].findings:
+            entries["window"].findings = assess(bundle, networks["window"].recipe, tasks.records, learnt)
+            bundle.save_manifest()
     shutil.rmtree(work)
     return Bundle.open(out)
+
+
+def _for_data(name: str, recipe: ModelRecipe, data: Path) -> ModelRecipe:
+    """Check that the data is there, and give the window model an output for each label of its tables."""
+    findings = dict.fromkeys(recipe.findings)
+    for corpus in recipe.data:
+        if not is_table(corpus):
+            corpus_folder(data, corpus)
+        elif (own := Table(table_path(data, corpus)).findings) and SHAPES[name].pooled:
+            findings |= dict.fromkeys(own)
+    return msgspec.structs.replace(recipe, findings=tuple(findings))
+
+
+def _float_network(bundle: Bundle, name: str) -> Network:
+    """The last float weights of a bundle's model."""
+    paths = [bundle.folder / arrays_name(name, stage) for stage in ("pruned", "float")]
+    recipe = msgspec.convert(bundle.manifest.models[name].recipe, ModelRecipe)
+    return Network.from_arrays(SHAPES[name], recipe, read_arrays(paths[0] if paths[0].exists() else paths[1]))
 
 
 def _work_folder(job: Job, data: Path, out: Path) -> Path:
     work = out.resolve().with_name(f"{out.resolve().name}.checkpoint")
     source = job.source and str(job.source.resolve())
-    identity = msgspec.json.encode([job.recipes, job.inherited, source, str(data.resolve())])
+    identity = (job.recipes, job.inherited, source, str(data.resolve()))
     if not (work / _JOB).exists():
         require_unused(work)
         work.mkdir(parents=True, exist_ok=True)
-        write_bytes(work / _JOB, identity)
-    elif (work / _JOB).read_bytes() != identity:
+        write_bytes(work / _JOB, msgspec.json.encode(identity))
+    elif _identity_of(work) != identity:
         raise InputError(f"{work} holds an unfinished run of another recipe or data. Delete it, or name another --out.")
     return work
+
+
+def _identity_of(work: Path) -> _Identity | None:
+    try:
+        return msgspec.json.decode((work / _JOB).read_bytes(), type=_Identity)
+    except msgspec.DecodeError:
+        return None
 
 
 def _copy(source: Path, target: Path, names: Iterable[str]) -> None:

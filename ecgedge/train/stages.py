@@ -1,8 +1,10 @@
 """One model's way from nothing to int8. Each stage is loaded if the work folder already has it."""
 
 import copy
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from ecgedge.errors import InputError
 from ecgedge.files import read_arrays, write_arrays
 from ecgedge.runtime.bundle import Measurement, arrays_name
 from ecgedge.train.fit import Fit, validation_score
+from ecgedge.train.loss import Teachers
 from ecgedge.train.measure import int8_score, measure, named_graphs
 from ecgedge.train.network import Batch, Network
 from ecgedge.train.prune import prune
@@ -22,7 +25,6 @@ from ecgedge.train.recipe import SHAPES, ModelRecipe, Pruning
 from ecgedge.train.task import Task
 
 FLOAT_STAGES = ("float", "pruned", "scratch")
-_STAGE_NUMBERS = {stage: number for number, stage in enumerate((*FLOAT_STAGES, "int8"))}
 _PROBE_BATCHES = 32
 
 
@@ -33,10 +35,11 @@ class Stages:
     seed: int
     folder: Path
     progress: Progress
+    base: Network | None = None  # to start from
 
     def run(self, prunes: bool, quantizes: bool) -> tuple[Network, list[Measurement]]:
         """The int8 network, and a measurement of each stage. Unless it `quantizes`, it only calibrates."""
-        networks = {"float": self._stage("float", lambda: self._from_scratch("float", self.recipe.widths))}
+        networks = {"float": self._stage("float", self._first)}
         pruning = self.recipe.prune
         if pruning and (prunes or self._path("pruned").exists()):
             networks["pruned"] = self._stage("pruned", lambda: self._prune(networks["float"], pruning))
@@ -72,7 +75,7 @@ class Stages:
 
     def _fit(self, stage: str) -> Fit:
         state_path = self.folder / arrays_name(self.task.name, f"{stage}.progress")
-        seed = (self.seed, 2, _STAGE_NUMBERS[stage])
+        seed = (self.seed, 2, zlib.crc32(stage.encode()))
         return Fit(self.task, f"{self.task.name} {stage}", seed, state_path, self.progress)
 
     def _probe(self) -> list[Batch]:
@@ -81,15 +84,24 @@ class Stages:
         batches = self.task.train.batches(self.recipe.batch_size, np.random.default_rng([self.seed, 3]))
         return list(islice(batches, _PROBE_BATCHES))
 
+    def _first(self) -> Network:
+        if self.base is None:
+            return self._from_scratch("float", self.recipe.widths)
+        network = Network.from_arrays(self.base.shape, self.recipe, self.base.to_arrays())
+        self._fit("float").run(network, self.recipe.train, Teachers([self.base], only_unlabelled=True))
+        return network
+
     def _from_scratch(self, stage: str, widths: tuple[int, ...]) -> Network:
-        torch.manual_seed(self.seed)
+        torch.manual_seed(self.seed + zlib.crc32(stage.encode()))
         network = Network(SHAPES[self.task.name], self.recipe, widths)
         self._fit(stage).run(network, self.recipe.train)
         return network
 
     def _prune(self, wide: Network, pruning: Pruning) -> Network:
+        stages = (f"teacher{number}" for number in range(2, pruning.teachers + 1))
+        others = [self._stage(stage, partial(self._from_scratch, stage, self.recipe.widths)) for stage in stages]
         network = prune(wide, pruning.keep, self._probe())
-        self._fit("pruned").run(network, pruning, teacher=wide)
+        self._fit("pruned").run(network, pruning, Teachers([wide, *others]))
         return network
 
     def _fine_tune(self, quantized: Network, teacher: Network, float_score: float) -> tuple[Network, float]:
@@ -97,7 +109,7 @@ class Stages:
         if float_score - score <= self.recipe.quantize.max_loss:
             return quantized, score
         tuned = copy.deepcopy(quantized)
-        tuned_score = self._fit("int8").run(tuned, self.recipe.quantize, teacher, int8_score)
+        tuned_score = self._fit("int8").run(tuned, self.recipe.quantize, Teachers([teacher]), int8_score)
         return (tuned, tuned_score) if tuned_score > score else (quantized, score)
 
     def _check(self, step: str, loss: float, max_loss: float) -> None:

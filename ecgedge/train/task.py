@@ -7,18 +7,26 @@ from pathlib import Path
 
 import numpy as np
 from rich.progress import Progress
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_auc_score
 
 from ecgedge.data.augment import Noise
 from ecgedge.data.corpora import read_corpus
+from ecgedge.data.ectopy import ventricular_beats
 from ecgedge.data.record import Record, Split
 from ecgedge.errors import InputError
-from ecgedge.runtime.backends import Runner
+from ecgedge.runtime.backends import Model
 from ecgedge.train.examples import BeatExamples, Examples, Sample, WindowExamples
 from ecgedge.train.recipe import SHAPES, ModelRecipe
 from ecgedge.train.sampling import SAMPLERS, Sampler
 
-_SCORED = {"detector": ("beat",), "classifier": ("N", "S", "V"), "window": ("normal", "af", "other")}
+_SCORED = {
+    "detector": ("beat",),
+    "referee": ("beat",),
+    "classifier": ("N", "S", "V"),
+    "window": ("normal", "af", "other"),
+}
+
+_FEWEST_POSITIVES = 2
 
 
 @dataclass(frozen=True)
@@ -29,15 +37,42 @@ class Task:
 
     @property
     def score_name(self) -> str:
-        return f"mean F1 of {', '.join(_SCORED[self.name])}"
+        parts = [f"F1 of {', '.join(_SCORED[self.name])}"] * bool(self._certain.any())
+        return "mean " + ", averaged with mean ".join(parts + ["AUROC of the findings"] * bool(self._ranked))
+
+    @property
+    def _certain(self) -> np.ndarray:
+        """The validation examples that have exactly one right label."""
+        return self.validation.allowed.sum(axis=1) == 1
+
+    @property
+    def _ranked(self) -> list[int]:
+        """The findings that validation has on both sides."""
+        findings = self.validation.findings
+        return (
+            (np.minimum((findings == 1).sum(axis=0), (findings == 0).sum(axis=0)) >= _FEWEST_POSITIVES)
+            .nonzero()[0]
+            .tolist()
+        )
+
+    @property
+    def learnt(self) -> np.ndarray:
+        """Which findings training has on both sides."""
+        return (self.train.findings == 1).any(axis=0) & (self.train.findings == 0).any(axis=0)
 
     def score(self, logits: np.ndarray) -> float:
-        """Over the validation examples that have exactly one right label."""
-        allowed = self.validation.allowed
-        certain = allowed.sum(axis=1) == 1
-        labels = [SHAPES[self.name].labels.index(label) for label in _SCORED[self.name]]
-        truth, guess = allowed[certain].argmax(axis=1), logits[certain].argmax(axis=1)
-        return float(f1_score(truth, guess, labels=labels, average="macro", zero_division=0))
+        labels, certain, parts = SHAPES[self.name].labels, self._certain, []
+        if certain.any():
+            truth, guess = (
+                self.validation.allowed[certain].argmax(axis=1),
+                logits[certain, : len(labels)].argmax(axis=1),
+            )
+            scored = [labels.index(label) for label in _SCORED[self.name]]
+            parts.append(np.nan_to_num(f1_score(truth, guess, labels=scored, average="macro", zero_division=np.nan)))
+        if ranked := self._ranked:
+            pairs = ((self.validation.findings[:, index], logits[:, len(labels) + index]) for index in ranked)
+            parts.append(np.mean([roc_auc_score(truth[truth >= 0], found[truth >= 0]) for truth, found in pairs]))
+        return float(np.mean(parts or 0))
 
 
 class Tasks:
@@ -45,9 +80,9 @@ class Tasks:
 
     def __init__(self, data: Path, progress: Progress) -> None:
         self._data, self._progress = data, progress
-        self._records = cache(self._read)
+        self.records = cache(self._read)
 
-    def build(self, name: str, recipe: ModelRecipe, seed: int, upstream: Mapping[str, Runner]) -> Task:
+    def build(self, name: str, recipe: ModelRecipe, seed: int, upstream: Mapping[str, Model]) -> Task:
         return Task(name, *(self._examples(name, recipe, seed, upstream, split) for split in ("train", "validation")))
 
     def _track(self, records: Iterable[Record], description: str) -> Iterator[Record]:
@@ -60,21 +95,25 @@ class Tasks:
         return list(self._track(read_corpus(self._data, corpus, split), f"read {corpus} {split}"))
 
     def _examples(
-        self, name: str, recipe: ModelRecipe, seed: int, upstream: Mapping[str, Runner], split: Split
+        self, name: str, recipe: ModelRecipe, seed: int, upstream: Mapping[str, Model], split: Split
     ) -> Examples:
-        noise = Noise(self._records("nstdb", split) if "nstdb" in recipe.data else [])
+        noise = Noise(self.records("nstdb", split) if "nstdb" in recipe.data else [])
         # Validation examples do not depend on the seed, so that runs can be compared.
         rng = np.random.default_rng([seed, 1] if split == "train" else 0)
-        sampler = SAMPLERS[name](recipe, upstream, noise, rng)
-        records = [record for corpus in recipe.data if corpus != "nstdb" for record in self._records(corpus, split)]
+        records = [record for corpus in recipe.data if corpus != "nstdb" for record in self.records(corpus, split)]
+        sampler = SAMPLERS[name](recipe, upstream, noise, ventricular_beats(records, rng), rng)
         pieces = [piece for record in records for piece in sampler.pieces(record)]
         tracked = self._track(pieces, f"{name}: {split} examples")
         if split == "train":
-            groups = [_copies(sampler, piece, recipe.copies) for piece in tracked]
+            groups = [
+                copies
+                for piece in tracked
+                for copies in [_copies(sampler, piece, recipe.copies)] * sampler.turns(piece)
+            ]
             for _ in range(round(sampler.noise_share * len(pieces))):
                 groups.append([sampler.sample(noise.alone(sampler.rng), True) for _ in range(recipe.copies)])
         else:
-            groups = [[sampler.sample(piece, False)] for piece in tracked]
+            groups = [[sampler.sample(sampler.to_validate(piece), False)] for piece in tracked]
         found = [samples for group in groups if (samples := [sample for sample in group if sample])]
         if sum(len(samples[0].allowed) for samples in found) < 2:
             raise InputError(f"{', '.join(recipe.data)} in {self._data} gave no {split} examples for the {name}.")

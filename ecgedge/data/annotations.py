@@ -1,0 +1,40 @@
+"""Beat and rhythm labels from a WFDB annotation file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import wfdb
+
+from ecgedge.data.record import UNLABELLED, Record
+
+# ANSI/AAMI EC57 classes. Fusion, paced and unknown beats are beats without a class here.
+_CLASSES = {"N": "NLRB", "S": "AaJSejn", "V": "VEr", UNLABELLED: "FQ/f?"}
+_CLASS_OF = {symbol: label for label, symbols in _CLASSES.items() for symbol in symbols}
+_RHYTHMS = {
+    "af": "(AFIB",
+    "flutter": "(AFL",
+    "bigeminy": "(B",
+    "trigeminy": "(T",
+    "svt": "(SVTA",
+    "ventricular_run": "(VT",
+}
+
+
+def annotated(record: Record, path: Path) -> Record:
+    notes = wfdb.read_annotations(path)
+    times_s, symbols = notes.sample / record.rate_hz, np.array(notes.symbol)
+    beats = np.isin(symbols, list(_CLASS_OF))
+    changes = (symbols == "+").nonzero()[0]
+    bounds_s = np.append(times_s[changes], np.inf)
+    spans_s = np.column_stack((bounds_s[:-1], bounds_s[1:]))
+    rhythms = np.array([notes.aux_note[index].rstrip("\0 ") for index in changes], str)
+    flutter_starts_s = times_s[symbols == "["]
+    flutter_ends_s = np.append(times_s[symbols == "]"], np.inf)
+    return replace(
+        record,
+        beat_times_s=times_s[beats],
+        beat_labels=np.array([_CLASS_OF[symbol] for symbol in symbols[beats]], "U1"),
+        unscored_s=np.column_stack((flutter_starts_s, flutter_ends_s[flutter_ends_s.searchsorted(flutter_starts_s)])),
+        episodes_s={label: spans_s[rhythms == note] for label, note in _RHYTHMS.items()},
+    )

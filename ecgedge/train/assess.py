@@ -1,0 +1,68 @@
+"""Decide, by the int8 stream's own results, which findings a bundle reports and above what probability."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from itertools import chain
+
+import msgspec
+import numpy as np
+
+from ecgedge.data.diagnoses import BENIGN
+from ecgedge.data.record import Record, Split
+from ecgedge.evaluate.findings import finding_scores
+from ecgedge.evaluate.outcome import Outcome, outcomes_of
+from ecgedge.evaluate.run import diagnosed_sets
+from ecgedge.runtime.bundle import Bundle, Finding
+from ecgedge.stream.result import analyze
+from ecgedge.train.recipe import ModelRecipe
+
+_LOWEST_THRESHOLD = 0.5
+_NEVER_FLAGGED = BENIGN | {"atrial_fibrillation"}  # the verdict speaks for AF
+
+
+def assess(
+    bundle: Bundle,
+    recipe: ModelRecipe,
+    records: Callable[[str, Split], list[Record]],
+    learnt: Collection[str],
+) -> list[Finding]:
+    """`bundle` reports every finding so far. Only those `learnt` can stay: in fine-tuning, the others drift."""
+
+    def outcomes(split: Split) -> dict[str, list[Outcome]]:
+        labelled = {
+            name: [record for record in records(name, split) if record.rhythms or record.findings]
+            for name in recipe.data
+        }
+        return {name: outcomes_of(found, partial(analyze, model=bundle.folder)) for name, found in labelled.items()}
+
+    findings = [Finding(name, name in learnt) for name in recipe.findings]
+    if recipe.report.positive_patients or recipe.report.auroc:
+        tested = list(chain(*diagnosed_sets(outcomes("test")).values()))
+        scores = finding_scores(tested, recipe.findings)["labels"] if tested else {}
+        findings = [_gated(finding, scores.get(finding.name), recipe) for finding in findings]
+
+    names = [finding.name for finding in findings if finding.assessed and finding.name not in _NEVER_FLAGGED]
+    validated = list(chain(*outcomes("validation").values()))
+    normal = [each for each in validated if each.record.is_normal] or [
+        each for each in validated if not any(each.record.findings.values())
+    ]
+    chances = np.array([[each.result.findings.get(name, 0.0) for name in names] for each in normal])
+    limits = dict(
+        zip(names, thresholds(chances.reshape(len(normal), len(names)), recipe.report.false_alarms), strict=True)
+    )
+    return [msgspec.structs.replace(finding, threshold=limits.get(finding.name)) for finding in findings]
+
+
+def thresholds(chances: np.ndarray, false_alarms: float) -> list[float]:
+    """From `[normal recording, finding]`. Each finding may flag equally many, as long as few recordings get any."""
+    ranked = np.maximum(np.sort(np.vstack((chances, np.zeros(chances.shape[1]))), axis=0), _LOWEST_THRESHOLD)
+    allowed = false_alarms * len(chances)
+    return next(row for row in ranked if (chances > row).any(axis=1).sum() <= allowed).tolist()
+
+
+def _gated(finding: Finding, scores: dict | None, recipe: ModelRecipe) -> Finding:
+    if scores is None:
+        return Finding(finding.name, False, positive_patients=0)
+    patients, (low, high) = scores["positive_patients"], scores["auroc_ci"]
+    passes = patients >= recipe.report.positive_patients and low > recipe.report.auroc
+    return Finding(finding.name, finding.assessed and passes, None, patients, (scores["auroc"], low, high))

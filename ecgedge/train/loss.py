@@ -1,0 +1,54 @@
+"""What training minimises: the error against the labels, and against the teachers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ecgedge.train.network import Batch, Network
+
+_SMOOTHING, _FINDING_SMOOTHING = 0.01, 0.001  # they keep logits inside the int8 range
+_FINDING_WEIGHT = 0.3
+_TEMPERATURE = 2.0
+
+
+def label_loss(network: Network, logits: Tensor, batch: Batch) -> Tensor:
+    """Cross-entropy in which any allowed label counts as right, and that of each known finding."""
+    labels = network.shape.labels
+    allowed = torch.from_numpy(batch.allowed)
+    class_weights = torch.tensor([network.recipe.class_weights.get(label, 1.0) for label in labels])
+    weights = (allowed * class_weights).sum(dim=1) / allowed.sum(dim=1)
+    logs = logits[:, : len(labels)].log_softmax(dim=1)
+    losses = weights * (-logs.masked_fill(~allowed, -torch.inf).logsumexp(dim=1) - _SMOOTHING * logs.mean(dim=1))
+    if batch.findings is not None:
+        truth = torch.from_numpy(batch.findings).clamp(_FINDING_SMOOTHING, 1 - _FINDING_SMOOTHING)
+        errors = functional.binary_cross_entropy_with_logits(
+            logits[:, len(labels) :], truth.nan_to_num(), reduction="none"
+        )
+        losses = losses + _FINDING_WEIGHT * (errors * ~truth.isnan()).sum(dim=1)
+    return losses.mean()
+
+
+class Teachers(NamedTuple):
+    networks: Sequence[Network]
+    only_unlabelled: bool = False  # in fine-tuning: they keep what the new labels say nothing of
+
+    def loss(self, network: Network, logits: Tensor, batch: Batch) -> Tensor:
+        """The divergence from their mean logits, over the outputs that they have."""
+        with torch.no_grad():
+            taught = torch.stack([teacher(batch).float() for teacher in self.networks]).mean(dim=0) / _TEMPERATURE
+        own, count = logits[:, : taught.shape[1]] / _TEMPERATURE, len(network.shape.labels)
+        student, teacher = (each[:, :count].log_softmax(dim=1) for each in (own, taught))
+        losses = functional.kl_div(student, teacher, reduction="none", log_target=True).sum(dim=1)
+        if self.only_unlabelled:
+            losses = losses * torch.from_numpy(batch.allowed.all(axis=1))
+        if batch.findings is not None:
+            errors = functional.binary_cross_entropy_with_logits(
+                own[:, count:], taught[:, count:].sigmoid(), reduction="none"
+            )
+            if self.only_unlabelled:
+                errors = errors * torch.from_numpy(batch.findings[:, : errors.shape[1]]).isnan()
+            losses = losses + _FINDING_WEIGHT * errors.sum(dim=1)
+        return _TEMPERATURE**2 * losses.mean()
