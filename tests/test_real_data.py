@@ -2,12 +2,18 @@
 
 import csv
 import re
+import runpy
 
 import numpy as np
 import pytest
-from helpers import ROOT, streamed
+from helpers import ROOT, ecg, streamed
+from rich.progress import Progress
 
 import ecgedge
+from ecgedge.data.corpora import read_corpus
+from ecgedge.data.diagnoses import SUPERCLASSES, kinds_of
+from ecgedge.evaluate.run import evaluate
+from ecgedge.evaluate.tables import tables
 
 
 def test_every_device_file_has_its_expected_values(real):
@@ -43,6 +49,7 @@ def test_a_watchs_sinus_rhythm_is_normal(real, cli, name, backend):
         "stream", real / "wearables" / "real" / f"apple_en_comma_{name}.csv", "--json", "--backend", backend
     ).lines
     assert (lines[0]["device_verdict"], lines[-1]["rhythm"]) == ("Sinus Rhythm", "normal")
+    assert lines[-1]["flagged"] == {}
 
 
 def test_the_heart_rate_is_the_watchs(real):
@@ -64,17 +71,60 @@ def test_paroxysmal_af_and_pauses_are_timed(real):
     assert [round(episode.start) for episode in episodes if episode.label == "pause"] == [378, 1787]
 
 
-def test_the_shipped_bundle_meets_its_targets(real, cli):
-    (scores,) = cli("evaluate", "--data", real / "data", "--json").lines
-    ds2 = scores["beats"]["mitdb"]
-    assert len(ds2["records"]) == 22
-    assert min(ds2["sensitivity"], ds2["precision"]) >= 0.998
-    assert ds2["classes"]["V"]["f1"] >= 0.90
-    assert scores["rhythm"]["cinc2017"]["score"] >= 0.83
+@pytest.fixture(scope="module")
+def scores(real):
+    return evaluate(real / "data", None, "litert", "test", Progress(disable=True))
+
+
+def test_the_shipped_bundle_is_as_good_as_its_cards_say(scores):
+    """Processors may round a beat or two differently: a score may slip by a tenth of its interval."""
+    cards = runpy.run_path(str(ROOT / "scripts" / "cards.py"))
+    measured, compared = {table.title: table for table in tables(scores, subgroups=True)}, 0
+    for block in (block for card in cards["CARDS"] for block in cards["BLOCK"].finditer(card.read_text("utf-8"))):
+        if block["title"] == "Not assessed":
+            assert block["table"] == cards["not_assessed"]()
+            continue
+        _, columns, rows = measured[block["title"]]
+        for line in block["table"].splitlines()[2:]:
+            name, *cells = (cell.strip() for cell in line.split("|")[1:-1])
+            for column, stated, now in zip(columns, cells, rows[name], strict=True):
+                if column.better and "(" in stated:
+                    value, low, high = map(float, re.findall(r"[\d.]+", stated))
+                    slip = column.better * (value - float(re.match(r"[\d.]+", now)[0]))
+                    assert slip <= (high - low) / 10 + 1e-9, (block["title"], name, column.title, stated, now)
+                    compared += 1
+    assert compared > 200
+
+
+def test_only_findings_that_were_proven_are_reported(scores):
+    reported = scores["findings"]["pooled"]["labels"]
+    assert reported.keys() == ecgedge.analyze(ecg()[0], 512).findings.keys()
+    assert min(label["positive_patients"] for label in reported.values()) >= 20
+    assert min(label["auroc_ci"][0] for label in reported.values()) > 0.75
+
+
+def test_few_normal_validation_recordings_get_a_finding(real):
+    records = (
+        each for name in ("cinc2017", "ptbxl", "cinc2021") for each in read_corpus(real / "data", name, "validation")
+    )
+    flagged = [
+        bool(ecgedge.analyze(each.leads_mv[0], each.rate_hz).summary.flagged) for each in records if each.is_normal
+    ]
+    assert len(flagged) > 500
+    assert np.mean(flagged) <= 0.03
+
+
+def test_the_superclasses_are_ptbxls_own(real):
+    with (real / "data" / "ptbxl" / "scp_statements.csv").open(encoding="utf-8") as file:
+        classes = {row[""]: row["diagnostic_class"] for row in csv.DictReader(file)}
+    assert {code: "".join(kinds_of([code]) & set(SUPERCLASSES)) for code in classes} == classes
 
 
 def test_the_shipped_recipe_learns_from_the_real_corpora(real, cli, tmp_path):
     brief = re.sub(r"(epochs|copies) = \d+", r"\1 = 2", (ROOT / "export" / "ecgedge.toml").read_text())
+    brief = re.sub(r"teachers = \d+", "teachers = 1", brief).replace(
+        "prune = {", "prune = { compare_with_scratch = false,"
+    )
     (tmp_path / "brief.toml").write_text(brief)
     outcome = cli("train", tmp_path / "brief.toml", "--data", real / "data", "--out", tmp_path / "bundle", "--json")
     scores = {name: rows[-1]["score"] for name, rows in outcome.lines[0]["models"].items()}

@@ -13,6 +13,7 @@ from ecgedge.cli.common import (
     Data,
     console,
     print_json,
+    printable,
     progress,
     quiet_litert,
 )
@@ -21,14 +22,20 @@ from ecgedge.cli.common import (
 class Split(StrEnum):
     VALIDATION = "validation"
     TEST = "test"
+    ALL = "all"
 
 
 def evaluate(
     data: Data,
     bundle: BundleArgument = None,
     split: Annotated[
-        Split, typer.Option(help="Make choices on validation; keep test for the final score.")
-    ] = Split.TEST,
+        Split | None,
+        typer.Option(
+            help="Make choices on validation; keep test for the final score.",
+            show_default="test, or all of a table that the bundle was not trained on",
+        ),
+    ] = None,
+    subgroups: Annotated[bool, typer.Option("--subgroups", help="Also print the scores by sex and age.")] = False,
     backend: Backend = "litert",
     as_json: AsJson = False,
 ) -> None:
@@ -40,24 +47,30 @@ def evaluate(
 
     quiet_litert()
     with progress() as bars:
-        scores = run.evaluate(data, bundle, backend, cast(Any, split.value), bars)
+        scores = run.evaluate(data, bundle, backend, cast(Any, split and split.value), bars)
     if as_json:
         print_json(scores)
     else:
-        _print_tables(scores)
+        _print_tables(scores, subgroups)
 
 
-def _print_tables(scores: dict[str, Any]) -> None:
+def _print_tables(scores: dict[str, Any], subgroups: bool) -> None:
     from rich import box
     from rich.table import Table
 
-    beats = Table(f"Beats, {scores['split']}", "Count", "Sensitivity", "Precision", "V F1", "S F1", box=box.SIMPLE_HEAD)
-    for corpus, row in scores["beats"].items():
-        f1s = (f"{row['classes'][label]['f1']:.3f}" for label in "VS")
-        beats.add_row(corpus, f"{row['beats']:,}", f"{row['sensitivity']:.2%}", f"{row['precision']:.2%}", *f1s)
-    titles = ("Count", "Mean F1", "Normal", "AF", "Other", "Declined")
-    rhythm = Table(f"Rhythm, {scores['split']}", *titles, box=box.SIMPLE_HEAD)
-    for corpus, row in scores["rhythm"].items():
-        f1s = (f"{row['classes'][label]['f1']:.3f}" for label in ("normal", "af", "other"))
-        rhythm.add_row(corpus, f"{row['recordings']:,}", f"{row['score']:.3f}", *f1s, f"{row['declined']:.1%}")
-    console().print(*(table for table in (beats, rhythm) if table.rows), NOTICE)
+    from ecgedge.evaluate.tables import tables, worst
+
+    out = console()
+    out.print(f"Split: {scores['split']}. In brackets: 95% intervals, by bootstrap over patients.")
+    for title, columns, rows in tables(scores, subgroups):
+        table = Table(title, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+        for column in columns:
+            table.add_column(column.title, justify="right", overflow="fold")
+        for name, cells in rows.items():
+            table.add_row(printable(name), *cells)
+        out.print(table)
+    if scores["not_assessed"]:
+        out.print(f"Labels in the data that this bundle does not assess: {', '.join(scores['not_assessed'])}\n")
+    if lines := list(worst(scores)):
+        out.print("Worst records; --json has a line for every one", *map(printable, lines), "", sep="\n")
+    out.print(NOTICE)

@@ -1,17 +1,19 @@
 """Beat detection and class statistics as ANSI/AAMI EC57 counts them."""
 
-from collections import Counter
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from ecgedge.data.record import UNLABELLED, Record, within
-from ecgedge.evaluate.scores import scores_of
+from ecgedge.data.record import BEAT_LABELS, UNLABELLED, Record, within
+from ecgedge.evaluate.bootstrap import Scores, count, ratio, scored, with_intervals
+from ecgedge.evaluate.episodes import early_beat_windows
+from ecgedge.evaluate.outcome import Outcome
+from ecgedge.evaluate.scores import class_scores
 
 MATCH_S = 0.15
-NONE = "-"  # the other side of a missed or a false beat
-
-Confusion = Counter[tuple[str, str]]  # (reference, found)
+_KINDS = (*BEAT_LABELS, UNLABELLED)
+_S, _V, _UNLABELLED, _NONE = range(1, 5)  # none is the other side of a missed or a false beat
+_MOSTLY_S = "232"  # three quarters of DS2's S beats are in this one record
 
 
 def match(reference_s: np.ndarray, found_s: np.ndarray) -> list[tuple[int, int]]:
@@ -27,29 +29,59 @@ def match(reference_s: np.ndarray, found_s: np.ndarray) -> list[tuple[int, int]]
     return sorted(pairs.items())
 
 
-def confusion(record: Record, found_s: np.ndarray, found_labels: np.ndarray, skip_s: float) -> Confusion:
+def confusion(record: Record, found_s: np.ndarray, found_labels: np.ndarray, skip_s: float) -> np.ndarray:
+    """Counts by `[in AF, reference, found]`."""
     assert record.beat_times_s is not None
-    unscored_s = np.vstack((record.unscored_s, [-np.inf, skip_s]))
-    partner = np.full(len(record.beat_times_s), NONE)
-    false = ~within(found_s, unscored_s)
-    for i, j in match(record.beat_times_s, found_s):
-        partner[i], false[j] = found_labels[j], False
-    scored = ~within(record.beat_times_s, unscored_s)
-    counts = Counter(zip(record.beat_labels[scored].tolist(), partner[scored].tolist(), strict=True))
-    return counts + Counter((NONE, label) for label in found_labels[false].tolist())
+    truth, found = (np.array([*map(_KINDS.index, each)], int) for each in (record.beat_labels, found_labels))
+    matched, partners = np.array(match(record.beat_times_s, found_s), int).reshape(-1, 2).T
+    answer = np.full(len(truth), _NONE)
+    answer[matched] = found[partners]
+    false = np.delete(np.arange(len(found)), partners)
+    times_s = np.append(record.beat_times_s, found_s[false])
+    cells = (
+        within(times_s, record.fibrillation_s) * 1,
+        np.append(truth, [_NONE] * len(false)).astype(int),
+        np.append(answer, found[false]),
+    )
+    counts = np.zeros((2, _NONE + 1, _NONE + 1), int)
+    np.add.at(counts, cells, (times_s >= skip_s) & ~within(times_s, record.unscored_s))
+    return counts
 
 
-def beat_scores(counts: Confusion) -> dict[str, Any]:
-    """Missed and false beats count against their class. A fusion or unknown beat called V is not a false V."""
-    missed = sum(count for (_, found), count in counts.items() if found == NONE)
-    false = sum(count for (reference, _), count in counts.items() if reference == NONE)
-    classed = Counter({pair: count for pair, count in counts.items() if pair[0] != UNLABELLED})
-    hits = counts.total() - missed - false
+def count_scores(counts: np.ndarray) -> Scores:
+    """From a `confusion` for each draw. Missed and false beats count against their class; fusion beats do not."""
+    total = counts.sum(axis=1)
+    missed, false, hits = total[:, :, _NONE].sum(1), total[:, _NONE].sum(1), total[:, :_NONE, :_NONE].sum((1, 2))
+    classed, outside_af = (np.delete(each, _UNLABELLED, axis=1) for each in (total, counts[:, 0]))
     return {
-        "beats": hits + missed,
-        "missed": missed,
-        "false": false,
-        "sensitivity": hits / max(hits + missed, 1),
-        "precision": hits / max(hits + false, 1),
-        "classes": {label: scores_of(classed, label) for label in ("S", "V")},
+        "beats": count(hits + missed),
+        "missed": count(missed),
+        "false": count(false),
+        "sensitivity": ratio(hits, hits + missed),
+        "precision": ratio(hits, hits + false),
+        "f1": ratio(2 * hits, 2 * hits + missed + false),
+        "classes": {
+            "S": class_scores(classed, _S),
+            "S_outside_af": class_scores(outside_af, _S),
+            "V": class_scores(classed, _V),
+        },
     }
+
+
+def beat_scores(outcomes: Sequence[Outcome], skip_s: float) -> Scores:
+    counts = np.array([confusion(record, result.beat_times, result.beat_labels, skip_s) for record, result in outcomes])
+    summaries = [each.result.summary for each in outcomes]
+    seconds = np.array([(each.duration_s * (1 - each.readable_fraction), each.duration_s) for each in summaries])
+    windows = np.array([early_beat_windows(each) for each in outcomes])
+
+    def score(weights: np.ndarray) -> Scores:
+        frequent, called_af = (weights @ windows).T
+        return count_scores(np.tensordot(weights, counts, 1)) | {
+            "declined": ratio(*(weights @ seconds).T),
+            "early_atrial_beats": {"count": count(frequent), "called_af": ratio(called_af, frequent)},
+        }
+
+    names = [each.record.name for each in outcomes]
+    more = {f"without {_MOSTLY_S}": [name != _MOSTLY_S for name in names]} if _MOSTLY_S in names else {}
+    lines = {name: with_intervals(count_scores(each[None])) for name, each in zip(names, counts, strict=True)}
+    return scored(score, outcomes, **more) | {"records": lines}

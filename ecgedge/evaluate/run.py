@@ -1,62 +1,103 @@
 """Stream every record of a split, and score the events against its labels."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Literal, get_args
 
 from rich.progress import Progress
 
-from ecgedge.data.corpora import read_corpus
-from ecgedge.data.record import RHYTHM_LABELS, Record, Split
+from ecgedge.data.corpora import CORPORA, read_corpus
+from ecgedge.data.record import Record, Split
+from ecgedge.data.table import DEFAULT_NAME, Table, is_table, table_path
 from ecgedge.errors import InputError
-from ecgedge.evaluate.beats import Confusion, beat_scores, confusion
-from ecgedge.evaluate.scores import scores_of
-from ecgedge.stream.result import Result, analyze
+from ecgedge.evaluate.beats import beat_scores
+from ecgedge.evaluate.bootstrap import Scores
+from ecgedge.evaluate.episodes import episode_scores
+from ecgedge.evaluate.findings import finding_scores
+from ecgedge.evaluate.noise import NOISE, with_noise
+from ecgedge.evaluate.outcome import Outcome, outcomes_of
+from ecgedge.evaluate.rhythm import rhythm_scores
+from ecgedge.runtime.bundle import Bundle
+from ecgedge.stream.result import analyze
 
 # EC57 gives a detector five minutes to learn. The CPSC 2021 records are often shorter than that.
-BEAT_SKIP_S = {"mitdb": 300.0, "svdb": 300.0, "cpsc2021": 0.0}
-RHYTHM_CORPORA = ("cinc2017",)
+NOISY = "mitdb+noise"
+SKIP_S = {"mitdb": 300.0, NOISY: 300.0, "svdb": 300.0}
+POOLED = "pooled"
+_SCORED = tuple(name for name in CORPORA if name != "nstdb")
+
+Part = Split | Literal["all"]
 
 
-def evaluate(data: Path, model: Path | None, backend: str, split: Split, progress: Progress) -> dict[str, Any]:
+def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, progress: Progress) -> Scores:
     """Scores for each data set that `data` has."""
-
-    def run(record: Record) -> Result:
-        return analyze(record.leads_mv[0], record.rate_hz, backend=backend, model=model)
-
-    known = (*BEAT_SKIP_S, *RHYTHM_CORPORA)
-    scores: dict[str, Any] = {"split": split, "beats": {}, "rhythm": {}}
-    for corpus in (name for name in known if (data / name).is_dir()):
-        if records := list(read_corpus(data, corpus, split)):
-            tracked = progress.track(records, description=corpus)
-            if corpus in BEAT_SKIP_S:
-                scores["beats"][corpus] = _score_beats(tracked, run, BEAT_SKIP_S[corpus])
-            else:
-                scores["rhythm"][corpus] = _score_rhythm(tracked, run)
-    if not scores["beats"] and not scores["rhythm"]:
-        raise InputError(f"{data} has no {split} records in a folder named {', '.join(known)}. See docs/training.md.")
+    bundle, run = Bundle.open(model), partial(analyze, backend=backend, model=model)
+    split = split or _default_split(data, bundle)
+    sets = {
+        name: outcomes
+        for name, records in labelled_sets(data, split)
+        if (outcomes := outcomes_of(progress.track(records, description=name), run))
+    }
+    assessed = [finding.name for finding in bundle.manifest.models["window"].assessed.values()]
+    scores: Scores = {"split": split, "beats": {}, "episodes": {}, "rhythm": {}, "findings": {}}
+    for name, outcomes in sets.items():
+        if annotated := [each for each in outcomes if each.record.episodes_s]:
+            scores["beats"][name] = beat_scores(annotated, SKIP_S.get(name, 0.0))
+            if name != NOISY:
+                scores["episodes"][name] = episode_scores(annotated, SKIP_S.get(name, 0.0))
+        if judged := [each for each in outcomes if each.record.rhythms]:
+            scores["rhythm"][name] = rhythm_scores(judged)
+    diagnosed = diagnosed_sets(sets)
+    if len(diagnosed) > 1:
+        diagnosed[POOLED] = list(chain(*diagnosed.values()))
+    for name, outcomes in diagnosed.items():
+        if (found := finding_scores(outcomes, assessed))["labels"]:
+            scores["findings"][name] = found
+    present = {name for outcomes in diagnosed.values() for each in outcomes for name in each.record.findings}
+    scores["not_assessed"] = sorted(present - set(assessed))
+    if not sets:
+        raise InputError(
+            f"{data} has no {split} records: no {DEFAULT_NAME}, and no folder named {', '.join(_SCORED)}. "
+            "See docs/evaluation.md."
+        )
+    if not any(scores[kind] for kind in ("beats", "rhythm", "findings")):
+        raise InputError(
+            f"The {split} records of {data} have no rhythm label, and none that this bundle assesses with records "
+            "on both sides. docs/own-data.md shows how to train on a new label."
+        )
     return scores
 
 
-def _score_beats(records: Iterable[Record], run: Callable[[Record], Result], skip_s: float) -> dict[str, Any]:
-    counts: dict[str, Confusion] = {}
-    for record in records:
-        result = run(record)
-        counts[record.name] = confusion(record, result.beat_times, result.beat_labels, skip_s)
-    return beat_scores(sum(counts.values(), Counter())) | {
-        "records": {name: beat_scores(counts[name]) for name in counts}
-    }
-
-
-def _score_rhythm(records: Iterable[Record], run: Callable[[Record], Result]) -> dict[str, Any]:
-    """A recording that the stream declines counts as a miss of its true class."""
-    counts = Counter((min(record.rhythms), run(record).rhythm) for record in records)
-    classes = {label: scores_of(counts, label) for label in RHYTHM_LABELS}
+def diagnosed_sets(sets: dict[str, list[Outcome]]) -> dict[str, list[Outcome]]:
+    """CinC 2017's findings are only implied by its verdicts: fit to train on, but not to score."""
     return {
-        "recordings": counts.total(),
-        "score": sum(classes[label]["f1"] for label in ("normal", "af", "other")) / 3,
-        "declined": sum(counts[label, "unreadable"] for label in RHYTHM_LABELS) / counts.total(),
-        "classes": classes,
-        "confusion": {truth: {found: counts[truth, found] for found in RHYTHM_LABELS} for truth in RHYTHM_LABELS},
+        name: diagnosed
+        for name, outcomes in sets.items()
+        if name != "cinc2017" and (diagnosed := [each for each in outcomes if each.record.findings])
     }
+
+
+def labelled_sets(data: Path, split: Part) -> Iterator[tuple[str, Iterable[Record]]]:
+    parts = get_args(Split) if split == "all" else (split,)
+
+    def records(name: str) -> Iterator[Record]:
+        return chain.from_iterable(read_corpus(data, name, part) for part in parts)
+
+    if table_path(data, DEFAULT_NAME).exists():
+        yield "table", records(DEFAULT_NAME)
+    for name in _SCORED:
+        if (data / name).is_dir():
+            yield name, records(name)
+        if name == "mitdb" and split != "all" and (data / name).is_dir() and (data / "nstdb").is_dir():
+            noise = next(each for each in records("nstdb") if each.name == NOISE)
+            yield NOISY, (with_noise(record, noise) for record in records(name))
+
+
+def _default_split(data: Path, bundle: Bundle) -> Part:
+    """All of a user's table is unseen, unless the bundle may have been trained on it."""
+    path, recipes = table_path(data, DEFAULT_NAME), [entry.recipe for entry in bundle.manifest.models.values()]
+    own = any(recipe.get("fine_tune") or any(map(is_table, recipe["data"])) for recipe in recipes)
+    alone = path.exists() and not any((data / name).is_dir() for name in _SCORED)
+    return "all" if alone and not own and not Table(path).has_splits else "test"
