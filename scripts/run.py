@@ -16,6 +16,7 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python"
 # Only what a command needs is installed: streaming does not wait for torch.
 EXTRAS = {"pytest": "test", "ruff": "test", "mypy": "test", "train": "train", "prune": "train", "quantize": "train"}
+EXTRAS |= dict.fromkeys(("bench", "cortex-m4", "cortex-m55"), "firmware")
 
 
 def install(extra: str) -> None:
@@ -38,7 +39,7 @@ def main(arguments: list[str]) -> int:
         sys.exit("ecgedge needs Python 3.11 or later.")
     if not arguments:
         sys.exit(__doc__)
-    install(next((EXTRAS[word] for word in arguments[:2] if word in EXTRAS), ""))
+    install(next((EXTRAS[word] for word in arguments if word in EXTRAS), ""))
     command = [str(PYTHON), "-m", *arguments]
     if os.name == "posix":
         os.execv(PYTHON, command)  # so that Ctrl-C reaches the command alone

@@ -21,11 +21,19 @@ if TYPE_CHECKING:
 NOTICE = "ecgedge is not a medical device."
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Backend = Annotated[str, typer.Option(metavar="litert|onnx", help="The runtime for the int8 models.")]
+Backend = Annotated[
+    str,
+    typer.Option(help="litert or onnx; or the firmware, on this computer (c) or an emulated cortex-m4 or cortex-m55."),
+]
+Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, if the file has none.")]
+Unit = Annotated[str | None, typer.Option(metavar="uV|mV|V", help="The unit, if the file has none.")]
+Gain = Annotated[float | None, typer.Option(help="For raw ADC values: counts per millivolt, or per --unit.")]
 BundleArgument = Annotated[
     Path | None, typer.Argument(metavar="[BUNDLE]", help="A folder from `ecgedge train`; by default the shipped one.")
 ]
-Data = Annotated[Path, typer.Option(metavar="DIR", help="A folder of data sets in their official layouts.")]
+Data = Annotated[
+    Path, typer.Option(metavar="DIR", help="A folder of data sets in their official layouts, or with your labels.csv.")
+]
 
 
 def printable(text: str) -> str:

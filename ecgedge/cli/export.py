@@ -6,35 +6,59 @@ from typing import Annotated
 import typer
 
 from ecgedge.cli.common import AsJson, BundleArgument, console, heavy_imports, print_json, printable, quiet_litert
+from ecgedge.errors import InputError
+
+_SENSOR_RATE_HZ, _UV_PER_COUNT = 512.0, 1.0
 
 
 def export(
-    file_format: Annotated[str, typer.Option("--format", metavar="tflite|onnx", help="The kind of model file.")],
+    file_format: Annotated[str, typer.Option("--format", metavar="tflite|onnx|c", help="Model files, or a C library.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")],
     bundle: BundleArgument = None,
+    rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="For C: the sensor's sampling rate.", show_default="512")
+    ] = None,
+    uv_per_count: Annotated[
+        float | None, typer.Option(help="For C: the microvolts in one ADC count.", show_default="1")
+    ] = None,
+    prefix: Annotated[
+        str | None, typer.Option(help="For C: begins every symbol and file.", show_default="ecgedge")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write int8 models, a manifest and test vectors.
+    """Write int8 models with a manifest and test vectors, or the whole pipeline as C.
 
-    Each file is reloaded and compared with the trained model.
+    Each model is reloaded and compared with the trained one.
 
-    Example: ecgedge export --format tflite --out models
+    Example: ecgedge export --format c --rate 256 --uv-per-count 0.38 --out ecg
     """
+    file_format = file_format.lower()
+    if file_format != "c" and (rate, uv_per_count, prefix) != (None, None, None):
+        raise InputError("--rate, --uv-per-count and --prefix are for --format c.")
     with heavy_imports():
         from ecgedge.export import writer
+        from firmware_sim import export as c_writer
 
     quiet_litert()
-    models = writer.export(bundle, file_format.lower(), out)["models"]
-    keys = ("file", "bytes", "macs", "steps_from_trained")
-    if as_json:
-        print_json(
-            {"out": str(out), "models": {name: {key: model[key] for key in keys} for name, model in models.items()}}
+    if file_format == "c":
+        sensor = c_writer.Sensor(
+            _SENSOR_RATE_HZ if rate is None else rate, _UV_PER_COUNT if uv_per_count is None else uv_per_count
         )
+        manifest = c_writer.export(bundle, out, sensor, "ecgedge" if prefix is None else prefix)
+        written = (
+            f"the library to {printable(str(out))}, for a sensor at {sensor.rate_hz:g} Hz and {sensor.uv_per_count:g} "
+            f"µV a count (--rate, --uv-per-count). See {manifest['prefix']}.h and {manifest['prefix']}_example.c."
+        )
+    else:
+        manifest = writer.export(bundle, file_format, out)
+        written = f"them to {printable(str(out))}, with manifest.json, vectors.json and pipeline.md."
+    keys = ("file", "bytes", "macs", "steps_from_trained")
+    models = {name: {key: model[key] for key in keys} for name, model in manifest["models"].items()}
+    if as_json:
+        print_json({"out": str(out), "models": models} | {key: manifest[key] for key in manifest.keys() & {"sensor"}})
         return
-    text = console()
-    text.print(f"{'File':18}{'Bytes':>8}{'MACs a call':>13}  Largest difference from the trained model")
-    for file, size, macs, steps in ([model[key] for key in keys] for model in models.values()):
-        text.print(f"{file:18}{size:>8,}{macs:>13,}  {steps} of 255 steps")
-    text.print(
-        f"Wrote them to {printable(str(out))}, with manifest.json, vectors.json and pipeline.md.", soft_wrap=True
-    )
+    text, width = console(), max(len(model["file"]) for model in models.values())
+    text.print(f"{'Model':{width}}{'Bytes':>9}{'MACs a call':>13}  Largest difference from the trained one")
+    for file, size, macs, steps in (model.values() for model in models.values()):
+        text.print(f"{file:{width}}{size:>9,}{macs:>13,}  {steps} of 255 steps")
+    text.print(f"Wrote {written}", soft_wrap=True)

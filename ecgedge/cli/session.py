@@ -14,6 +14,7 @@ from ecgedge.cli.displays import Display, EventLines, JsonLines
 from ecgedge.errors import InputError
 from ecgedge.events import Event
 from ecgedge.io import Recording
+from ecgedge.runtime.backends import FIRMWARE_BACKENDS
 from ecgedge.runtime.bundle import load_models
 from ecgedge.stream.pipeline import Stream
 
@@ -25,9 +26,9 @@ _INTERRUPTED = 130
 
 class Session:
     def __init__(self, model: Path | None, backend: str, as_json: bool, live: bool, realtime: bool) -> None:
-        if backend == "litert":
+        if backend != "onnx":
             quiet_litert()
-        load_models(model, backend)
+        load_models(model, "litert" if backend in FIRMWARE_BACKENDS else backend)
         self._model, self._backend, self._as_json, self._realtime = model, backend, as_json, realtime
         self._timely = live or realtime
         self._stopped = self._waiting = False

@@ -5,7 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
-from ecgedge.cli.common import AsJson, Backend, heavy_imports
+from ecgedge.cli.common import AsJson, Backend, Gain, Rate, Unit, heavy_imports
 from ecgedge.errors import InputError
 
 
@@ -13,11 +13,9 @@ def stream(
     file: Annotated[
         str, typer.Argument(help="A device's export, a folder, a zip, a serial device, or - for standard input.")
     ],
-    rate: Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, if the file has none.")] = None,
-    unit: Annotated[
-        str | None, typer.Option(metavar="uV|mV|V", help="The unit, if the file has none. Live input is mV by default.")
-    ] = None,
-    gain: Annotated[float | None, typer.Option(help="For raw ADC values: counts per millivolt, or per --unit.")] = None,
+    rate: Rate = None,
+    unit: Unit = None,
+    gain: Gain = None,
     lead: Annotated[str | None, typer.Option(help="A lead's name, or its number from 1. By default Lead I.")] = None,
     recording: Annotated[
         str | None, typer.Option(help="One of several recordings: its number from 0, or its file name.")
@@ -28,6 +26,8 @@ def stream(
     as_json: AsJson = False,
 ) -> None:
     """Find the beats and the rhythm of a recording, as it arrives.
+
+    Live input is in millivolts unless --unit says otherwise.
 
     Example: ecgedge stream export.zip
     """

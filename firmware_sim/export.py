@@ -1,0 +1,27 @@
+"""`export --format c`: the library, an example with its CMake file, and the TFLite files as arrays."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ecgedge.export.folder import publish
+from ecgedge.export.writer import checked_models
+from ecgedge.runtime.bundle import Bundle
+from firmware_sim.constants import Sensor
+from firmware_sim.library import library_files, source, with_prefix
+from firmware_sim.tflite_arrays import tflite_files
+
+
+def export(model: Path | None, out: Path, sensor: Sensor, prefix: str) -> dict[str, Any]:
+    """The graphs are checked against the trained models, as in every export. No compiler is needed."""
+    bundle = Bundle.open(model)
+    graphs = bundle.graphs()
+    contents, models = checked_models(bundle, graphs, "tflite")
+    texts = library_files(bundle, graphs, sensor) | tflite_files(graphs, contents)
+    texts |= {"CMakeLists.txt": source("CMakeLists.txt"), "ecgedge_example.c": source("example.c")}
+    files = {name: text.encode() for name, text in with_prefix(texts, prefix).items()}
+    for name, about in models.items():
+        about["file"] = f"{prefix}_{name}_tflite"
+    return publish(
+        out, bundle, files, {"file_format": "c", "prefix": prefix, "sensor": asdict(sensor), "models": models}
+    )
