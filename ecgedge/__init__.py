@@ -8,6 +8,7 @@ from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
 
 if TYPE_CHECKING:
     from ecgedge.io import Recording, read
+    from ecgedge.stream.group import StreamGroup
     from ecgedge.stream.pipeline import Stream
     from ecgedge.stream.result import Result, analyze
 
@@ -21,6 +22,7 @@ __all__ = [
     "Recording",
     "Result",
     "Stream",
+    "StreamGroup",
     "Summary",
     "Window",
     "analyze",
@@ -32,6 +34,7 @@ _LAZY = {
     "Recording": "ecgedge.io",
     "read": "ecgedge.io",
     "Stream": "ecgedge.stream.pipeline",
+    "StreamGroup": "ecgedge.stream.group",
     "Result": "ecgedge.stream.result",
     "analyze": "ecgedge.stream.result",
 }

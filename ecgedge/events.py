@@ -1,7 +1,10 @@
 """What a stream reports. Times are seconds from the first sample."""
 
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from itertools import repeat
+from typing import ClassVar, TypeVar
 
 SCHEMA = 1
 
@@ -62,3 +65,12 @@ class Summary:
 
 
 Event = Beat | Window | Episode | Gap | Summary
+_Kind = TypeVar("_Kind", Beat, Window)
+
+
+def in_bulk(kind: type[_Kind], *columns: Sequence) -> list[_Kind]:
+    """As `map(kind, *columns)`, in a third of the time: a frozen dataclass sets each field through Python."""
+    events = list(map(object.__new__, repeat(kind, len(columns[0]))))
+    for name, column in zip(kind.__slots__, columns, strict=True):
+        deque(map(getattr(kind, name).__set__, events, column), maxlen=0)
+    return events

@@ -21,9 +21,9 @@ _WINDOW_HEAD = struct.Struct("<qqiiii")
 
 
 class FirmwareStream(Stream):
-    def __init__(self, rate_hz: float, *, backend: str, model: str | Path | None = None) -> None:
+    def __init__(self, rate_hz: float, *, backend: str, model: str | Path | None = None, device: str = "cpu") -> None:
         # The firmware trusts its sensor's scale. A file's may be wrong, so Python reads the opening too.
-        self._opening = Stream(rate_hz, model=model)
+        self._opening = Stream(rate_hz, model=model, device=device)
         self.rate_hz = self._opening.rate_hz
         self._entries = load_models(model).entries
         self._device = Device(machines.start(firmware(model, self.rate_hz, backend)))

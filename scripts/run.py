@@ -15,8 +15,17 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python"
 # Only what a command needs is installed: streaming does not wait for torch.
-EXTRAS = {"pytest": "test", "ruff": "test", "mypy": "test", "train": "train", "prune": "train", "quantize": "train"}
-EXTRAS |= dict.fromkeys(("bench", "cortex-m4", "cortex-m55"), "firmware")
+EXTRAS = {
+    "pytest": "test",
+    "ruff": "test",
+    "mypy": "test",
+    "train": "train",
+    "prune": "train",
+    "quantize": "train",
+    "torch": "train",
+    "cuda": "train",
+}
+EXTRAS |= dict.fromkeys(("cortex-m4", "cortex-m55"), "firmware")
 
 
 def install(extra: str) -> None:

@@ -18,7 +18,8 @@ from ecgedge.export import writer
 from ecgedge.files import read_arrays, write_arrays
 from ecgedge.runtime import budget
 from ecgedge.runtime.backends import LiteRTRunner
-from ecgedge.runtime.bundle import SHIPPED, Bundle
+from ecgedge.runtime.bundle import Bundle
+from ecgedge.runtime.layout import SHIPPED
 from ecgedge.runtime.reference import run_reference
 
 GRAPHS = ("detector", "referee", "classifier", "trunk", "head")

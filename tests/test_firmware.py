@@ -13,8 +13,9 @@ from helpers import EXAMPLE, ecg, streamed, troubled
 import ecgedge
 from ecgedge.export.tflite import to_tflite
 from ecgedge.export.vectors import trace
-from ecgedge.runtime.bundle import SHIPPED, Bundle
+from ecgedge.runtime.bundle import Bundle
 from ecgedge.runtime.graph import Graph, Layer, Quantization
+from ecgedge.runtime.layout import SHIPPED
 from firmware_sim import machines
 from firmware_sim.build import BOARD, WARNINGS, Image, build
 from firmware_sim.constants import Sensor

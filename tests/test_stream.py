@@ -15,7 +15,7 @@ import ecgedge
 from ecgedge.data.synthetic import synthetic_ecg
 
 
-@pytest.mark.parametrize("backend", ["litert", "onnx"])
+@pytest.mark.parametrize("backend", ["litert", "onnx", "torch"])
 def test_one_sample_at_a_time_equals_all_at_once(backend):
     signal = troubled(130)
     whole = ecgedge.analyze(signal, 130, backend=backend).events
@@ -94,7 +94,7 @@ def test_windows_come_every_five_seconds(duration_s, spans):
     assert all(sum(window.probabilities.values()) == pytest.approx(1, abs=1e-3) for window in windows)
 
 
-@pytest.mark.parametrize("backend", ["litert", "onnx"])
+@pytest.mark.parametrize("backend", ["litert", "onnx", "torch"])
 def test_verdicts(backend):
     normal = ecgedge.analyze(ecg()[0], 512, backend=backend)
     assert (normal.rhythm, normal.episodes, normal.summary.readable_fraction) == ("normal", [], 1)
@@ -153,7 +153,7 @@ def test_events_are_frozen_and_plain():
         (lambda: ecgedge.Stream(0), "sampling rate"),
         (lambda: ecgedge.Stream(float("nan")), "sampling rate"),
         (lambda: ecgedge.Stream("512"), "sampling rate"),
-        (lambda: ecgedge.Stream(512, backend="tpu"), "litert or onnx"),
+        (lambda: ecgedge.Stream(512, backend="tpu"), "litert, onnx, torch"),
         (lambda: ecgedge.Stream(512, model="nowhere"), "not a bundle"),
         (lambda: ecgedge.analyze(np.zeros((2, 999)), 512), "one lead"),
         (lambda: ecgedge.analyze(["a", "b"], 512), "real numbers"),

@@ -12,7 +12,8 @@ from rich.progress import Progress
 import ecgedge
 from ecgedge.data import splits
 from ecgedge.files import read_arrays
-from ecgedge.runtime.bundle import SHIPPED, Bundle
+from ecgedge.runtime.bundle import Bundle
+from ecgedge.runtime.layout import SHIPPED
 from ecgedge.train import fit, run
 from ecgedge.train.network import Batch, Network
 from ecgedge.train.prune import keep_channels

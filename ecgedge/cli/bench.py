@@ -2,7 +2,8 @@
 
 import re
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,6 +17,7 @@ from ecgedge.cli.common import (
     console,
     heavy_imports,
     print_json,
+    quiet_litert,
 )
 from ecgedge.errors import InputError
 
@@ -26,6 +28,8 @@ _SYNTHETIC_S, _SYNTHETIC_RATE_HZ, _LONGEST_S = 60, 512, 120
 
 
 class Target(StrEnum):
+    CPU = "cpu"
+    CUDA = "cuda"
     M4 = "cortex-m4"
     M55 = "cortex-m55"
 
@@ -37,8 +41,13 @@ def _size(text: str) -> int:
 
 
 def bench(
-    target: Annotated[Target, typer.Option(case_sensitive=False, help="The core to emulate.")],
     bundle: BundleArgument = None,
+    target: Annotated[Target, typer.Option(case_sensitive=False, help="A Cortex-M is emulated.")] = Target.CPU,
+    backend: Annotated[list[str] | None, typer.Option(help="For cpu: only this one. It can be repeated.")] = None,
+    device: Annotated[str, typer.Option(metavar="cuda:N", help="For cuda: which GPU.")] = "cuda",
+    seconds: Annotated[
+        float, typer.Option(min=0, max=600, help="For cpu and cuda: how long to repeat each timing.")
+    ] = 0.5,
     file: Annotated[
         str | None, typer.Option(help=f"Run the first {_LONGEST_S} s of this recording, and not a synthetic one.")
     ] = None,
@@ -46,25 +55,49 @@ def bench(
     unit: Unit = None,
     gain: Gain = None,
     heart_rate: Annotated[float, typer.Option(metavar="BPM", min=30, max=220, help="Of the synthetic one.")] = 75,
-    block: Annotated[int, typer.Option(metavar="SAMPLES", min=1, max=64, help="The length of a push.")] = 32,
-    clock_mhz: Annotated[float, typer.Option(min=0.1, max=10_000, help="For the estimate of time.")] = 64,
+    block: Annotated[
+        int, typer.Option(metavar="SAMPLES", min=1, max=64, help="For a Cortex-M: the length of a push.")
+    ] = 32,
+    clock_mhz: Annotated[float, typer.Option(min=0.1, max=10_000, help="For a Cortex-M: to estimate time.")] = 64,
     max_flash: Annotated[int | None, typer.Option(metavar="SIZE", parser=_size, help="Fail above this.")] = None,
     max_ram: Annotated[int | None, typer.Option(metavar="SIZE", parser=_size, help="Fail above this.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure the C pipeline's instructions, flash and RAM on an emulated core.
+    """Measure latency, throughput and memory here, on a GPU, or on an emulated core.
 
     Example: ecgedge bench --target cortex-m4 --max-flash 96K --max-ram 16K
     """
-    with heavy_imports():
-        from firmware_sim.bench import bench
+    from ecgedge.cli import costs
 
-    result = bench(bundle, target.value, *_signal(file, rate, unit, gain, heart_rate), block, clock_mhz)
-    result["signal"]["synthetic"] = file is None
-    if as_json:
-        print_json(result)
+    if target in (Target.CPU, Target.CUDA) and (max_flash, max_ram) != (None, None):
+        raise InputError("--max-flash and --max-ram are for a Cortex-M target.")
+    if target == Target.CUDA:
+        from ecgedge.runtime.backends import require_torch
+
+        require_torch("--target cuda")
+        from ecgedge.bench import gpu
+
+        result, show = gpu.bench(bundle, device, seconds), costs.print_gpu
+    elif target == Target.CPU:
+        with heavy_imports():
+            from ecgedge.bench import cpu
+
+        quiet_litert()
+        backends = backend or ["litert", "onnx", *["torch"] * bool(find_spec("torch"))]
+        with console(stderr=True).status("Timing"):
+            result, show = (
+                cpu.bench(bundle, backends, *_signal(file, rate, unit, gain, heart_rate), seconds),
+                costs.print_cpu,
+            )
     else:
-        _print(result)
+        with heavy_imports():
+            from firmware_sim import bench as firmware
+
+        signal = _signal(file, rate, unit, gain, heart_rate)
+        result, show = firmware.bench(bundle, target.value, *signal, block, clock_mhz), costs.print_firmware
+    if "signal" in result:
+        result["signal"]["synthetic"] = file is None
+    (print_json if as_json else show)(result)
     limits = {"flash": max_flash, "ram": max_ram}
     over = {name: limit for name, limit in limits.items() if limit is not None and result[f"{name}_bytes"] > limit}
     for name, limit in over.items():
@@ -92,47 +125,3 @@ def _signal(
     if len(signal_mv) < 10 * recording.rate_hz:
         raise InputError(f"{file} is under 10 s long, too short to measure a window.")
     return signal_mv[:wanted], recording.rate_hz
-
-
-def _print(result: dict[str, Any]) -> None:
-    from rich import box
-    from rich.table import Column, Table
-
-    def table(title: str, *titles: str) -> Table:
-        return Table(title, *(Column(each, justify="right") for each in titles), box=box.SIMPLE_HEAD, pad_edge=False)
-
-    signal, estimate, total = result["signal"], result["estimate"], result["instructions_per_signal_second"]
-    stages = table("Stage", "Instructions a signal second", "Share")
-    for name, count in result["stages"].items():
-        stages.add_row(name, f"{count:,}", f"{count / total:.0%}")
-    layers = table("Layer", "Calls", "MACs a call", "Instructions a call", "A MAC")
-    for name, layer in result["layers"].items():
-        if count := layer["instructions_per_call"]:
-            layers.add_row(
-                name, f"{layer['calls']:,}", f"{layer['macs']:,}", f"{count:,}", f"{count / layer['macs']:.2f}"
-            )
-    each = {name: result[f"instructions_per_{name}"] for name in ("signal_second", "beat", "window")}
-    facts = Table.grid(Column(style="bold"), "", padding=(0, 2))
-    facts.add_row(
-        "Instructions", ", ".join(f"{count:,} a {name.replace('_', ' ')}" for name, count in each.items() if count)
-    )
-    facts.add_row(
-        "Worst push", f"{result['worst_push_instructions']:,} instructions, for {result['block_samples']} samples"
-    )
-    facts.add_row("Flash", f"{result['flash_bytes']:,} bytes")
-    facts.add_row("RAM", f"{result['ram_bytes']:,} bytes, with a stack peak of {result['stack_bytes']:,}")
-    facts.add_row(
-        "Estimated time",
-        f"{estimate['ms_per_signal_second']:.1f} ms a signal second, a duty cycle of {estimate['duty_cycle']:.2%}; "
-        f"the worst push {estimate['worst_push_ms']:.1f} ms",
-    )
-    console().print(
-        f"{result['target']} in {result['emulator']}: a {'synthetic' if signal['synthetic'] else 'recorded'} ECG of "
-        f"{signal['duration_s']:.0f} s at {signal['rate_hz']:.0f} Hz, with {signal['beats']} beats",
-        layers,
-        stages,
-        facts,
-        f"\nAn emulator counts instructions, not cycles. Times assume {estimate['cycles_per_instruction']} cycles an "
-        f"instruction at {estimate['clock_mhz']:g} MHz, and no wait states.",
-        sep="\n",
-    )

@@ -23,7 +23,9 @@ NOTICE = "ecgedge is not a medical device."
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Backend = Annotated[
     str,
-    typer.Option(help="litert or onnx; or the firmware, on this computer (c) or an emulated cortex-m4 or cortex-m55."),
+    typer.Option(
+        help="litert, onnx or torch; or the firmware, on this computer (c) or an emulated cortex-m4 or cortex-m55."
+    ),
 ]
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, if the file has none.")]
 Unit = Annotated[str | None, typer.Option(metavar="uV|mV|V", help="The unit, if the file has none.")]

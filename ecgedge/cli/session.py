@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -25,11 +26,14 @@ _INTERRUPTED = 130
 
 
 class Session:
-    def __init__(self, model: Path | None, backend: str, as_json: bool, live: bool, realtime: bool) -> None:
-        if backend != "onnx":
+    def __init__(
+        self, model: Path | None, backend: str, device: str, as_json: bool, live: bool, realtime: bool
+    ) -> None:
+        if backend not in ("onnx", "torch"):
             quiet_litert()
-        load_models(model, "litert" if backend in FIRMWARE_BACKENDS else backend)
-        self._model, self._backend, self._as_json, self._realtime = model, backend, as_json, realtime
+        load_models(model, "litert" if backend in FIRMWARE_BACKENDS else backend, device)
+        self._new_stream = partial(Stream, backend=backend, model=model, device=device)
+        self._as_json, self._realtime = as_json, realtime
         self._timely = live or realtime
         self._stopped = self._waiting = False
 
@@ -76,7 +80,7 @@ class Session:
         return Monitor(report, recording.rate_hz) if sys.stdout.isatty() else EventLines(report)
 
     def _run_one(self, recording: Recording, display: Display) -> None:
-        stream = Stream(recording.rate_hz, backend=self._backend, model=self._model)
+        stream = self._new_stream(recording.rate_hz)
         blocks = _paced(recording.blocks(), recording.rate_hz) if self._realtime else recording.blocks()
         with display:
             if self._timely:

@@ -23,6 +23,7 @@ def stream(
     realtime: Annotated[bool, typer.Option("--realtime", help="Replay the file at its own pace.")] = False,
     model: Annotated[Path | None, typer.Option(metavar="BUNDLE", help="By default the shipped one.")] = None,
     backend: Backend = "litert",
+    device: Annotated[str, typer.Option(metavar="cpu|cuda", help="For --backend torch.")] = "cpu",
     as_json: AsJson = False,
 ) -> None:
     """Find the beats and the rhythm of a recording, as it arrives.
@@ -45,4 +46,4 @@ def stream(
     with heavy_imports():
         from ecgedge.cli.session import Session
 
-    raise typer.Exit(Session(model, backend, as_json, live, realtime).run(recordings))
+    raise typer.Exit(Session(model, backend, device, as_json, live, realtime).run(recordings))

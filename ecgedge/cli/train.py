@@ -1,7 +1,6 @@
 """`ecgedge train`, `prune` and `quantize`."""
 
 from enum import StrEnum
-from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ecgedge.cli.common import AsJson, Data, complain, console, print_json, progress, quiet_litert
-from ecgedge.errors import InputError
 
 if TYPE_CHECKING:
     from ecgedge.runtime.bundle import Bundle
@@ -63,8 +61,9 @@ def quantize(checkpoint: Checkpoint, data: Data, out: Out, recipe: NewRecipe = N
 
 
 def _training() -> ModuleType:
-    if find_spec("torch") is None:
-        raise InputError('Training needs torch. In the ecgedge folder, run: pip install ".[train]"')
+    from ecgedge.runtime.backends import require_torch
+
+    require_torch("Training")
     from ecgedge.train import run
 
     return run

@@ -1,4 +1,4 @@
-"""Write an int8 graph as ONNX: QLinearConv on int8 throughout, with the ports of the TFLite file."""
+"""Write a graph as ONNX, with the ports of the TFLite file. An int8 one is QLinearConv on int8 throughout."""
 
 import numpy as np
 import onnx
@@ -36,7 +36,9 @@ def to_onnx(graph: Graph) -> bytes:
 def _describe(graph: Graph, port: Port) -> onnx.ValueInfoProto:
     grows = graph.streaming and "state" not in port.name
     shape: list[int | str] = ["batch", 1, f"{port.name}_length" if grows else port.length, port.channels]
-    return helper.make_tensor_value_info(port.name, onnx.TensorProto.INT8, shape)
+    return helper.make_tensor_value_info(
+        port.name, onnx.TensorProto.INT8 if graph.quantized else onnx.TensorProto.FLOAT, shape
+    )
 
 
 class _Writer:
@@ -63,15 +65,19 @@ class _Writer:
 
     def convolve(self, tensor: str, entering: Quantization, layer: Layer) -> str:
         """The ReLU needs no node: with a zero point of -128, saturation is the ReLU."""
+        weight, strides = layer.weight.transpose(0, 2, 1)[:, :, None], [1, layer.stride]
+        if weight.dtype != np.int8:
+            tensor = self.node("Conv", [tensor, self.constant(weight), self.constant(layer.bias)], strides=strides)
+            return self.node("Relu", [tensor]) if layer.relu else tensor
         operands = [
             *_scalars(entering),
-            layer.weight.transpose(0, 2, 1)[:, :, None],
+            weight,
             layer.weight_scale,
             np.zeros(len(layer.weight), np.int8),
             *_scalars(layer.output),
             layer.bias,
         ]
-        return self.node("QLinearConv", [tensor, *map(self.constant, operands)], strides=[1, layer.stride])
+        return self.node("QLinearConv", [tensor, *map(self.constant, operands)], strides=strides)
 
 
 def _scalars(quantization: Quantization) -> tuple[np.ndarray, np.ndarray]:

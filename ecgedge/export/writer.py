@@ -14,14 +14,14 @@ from ecgedge.export.tflite import to_tflite
 from ecgedge.export.vectors import trial
 from ecgedge.export.verify import TOLERANCE_STEPS, verify
 from ecgedge.files import read_arrays
-from ecgedge.runtime.backends import BACKENDS
-from ecgedge.runtime.bundle import MODEL_GRAPHS, Bundle, arrays_name
+from ecgedge.runtime.backends import FILE_RUNNERS
+from ecgedge.runtime.bundle import Bundle
 from ecgedge.runtime.graph import Graph, Port
+from ecgedge.runtime.layout import MODEL_GRAPHS, arrays_name
 from ecgedge.runtime.reference import run_reference
 from ecgedge.stream.spec import lookup_tables
 
 WRITERS = {"tflite": to_tflite, "onnx": to_onnx}
-_RUNNERS = dict(BACKENDS.values())
 
 
 def checked_models(
@@ -38,7 +38,7 @@ def checked_models(
             "bytes": len(content),
             "sha256": checksum(content),
             "macs": graph.macs,
-            "steps_from_trained": verify(file, _RUNNERS[file_format](content), graph, inputs, vectors["trained"]),
+            "steps_from_trained": verify(file, FILE_RUNNERS[file_format](content), graph, inputs, vectors["trained"]),
             "inputs": [_describe(port) for port in graph.inputs()],
             "outputs": [_describe(port) for port in graph.outputs()],
         } | ({"warmup_s": graph.warmup_steps} if graph.streaming else {})

@@ -51,7 +51,8 @@ def _frames(source: Source, layout: Layout, columns: list[int] | None) -> Iterat
                 index_col=False,
                 na_values=MISSING,
                 comment="#",
-                skipinitialspace=True,
+                # It turns off pandas' fastest tokenizer.
+                skipinitialspace=any(" " in line for line in source.head_lines[len(layout.preamble) :]),
                 chunksize=BLOCK,
                 low_memory=False,
             )

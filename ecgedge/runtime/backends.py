@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -67,18 +69,42 @@ class OnnxRunner:
         return self._session.run(None, dict(zip(self._names, inputs, strict=True)))
 
 
-class Backend(NamedTuple):
-    file_format: str
-    runner: Callable[[bytes], Runner]
-
-
-BACKENDS = {"litert": Backend("tflite", LiteRTRunner), "onnx": Backend("onnx", OnnxRunner)}
+FILE_RUNNERS: dict[str, Callable[[bytes], Runner]] = {"tflite": LiteRTRunner, "onnx": OnnxRunner}
+_FILE_FORMATS = {"litert": "tflite", "onnx": "onnx"}
+BACKENDS = (*_FILE_FORMATS, "torch")
 FIRMWARE_BACKENDS = ("c", "cortex-m4", "cortex-m55")  # the whole pipeline in C, on this computer or an emulated core
 
 
-def backend_named(name: str) -> Backend:
-    if name not in BACKENDS:
+def require_torch(use: str) -> None:
+    if find_spec("torch") is None:
+        raise InputError(f'{use} needs torch. In the ecgedge folder, run: pip install ".[train]"')
+
+
+def torch_runner(graph: Graph, device: str) -> Runner:
+    require_torch("That backend")
+    from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner, checked_device
+
+    where = checked_device(device)
+    return FusedRunner(graph, where) if where.type == "cuda" else EagerRunner(graph, where)
+
+
+def check_backend(backend: str, device: str) -> None:
+    if backend not in BACKENDS:
         raise InputError(
-            f"There is no backend {name!r}. Choose {' or '.join(BACKENDS)}, or {', '.join(FIRMWARE_BACKENDS)}."
+            f"There is no backend {backend!r} here. Choose {', '.join(BACKENDS)}, or for one stream "
+            f"{', '.join(FIRMWARE_BACKENDS)}."
         )
-    return BACKENDS[name]
+    if device != "cpu" and backend != "torch":
+        raise InputError(f"Only the torch backend runs on {device}. Pass --backend torch.")
+
+
+def load_runner(folder: Path, name: str, graph: Graph, backend: str, device: str) -> Runner:
+    if backend == "torch":
+        return torch_runner(graph, device)
+    path = folder / f"{name}.{_FILE_FORMATS[backend]}"
+    try:
+        return FILE_RUNNERS[_FILE_FORMATS[backend]](path.read_bytes())
+    except ImportError:
+        raise
+    except Exception as error:  # each runtime has its own exception types
+        raise InputError(f"{path} is missing or damaged: {error}") from error

@@ -13,20 +13,12 @@ from typing import Any
 import msgspec
 
 from ecgedge.errors import InputError
-from ecgedge.files import read_arrays, write_bytes
-from ecgedge.runtime.backends import Model, backend_named
+from ecgedge.files import write_bytes
+from ecgedge.runtime.backends import Model, check_backend, load_runner
 from ecgedge.runtime.graph import Graph
+from ecgedge.runtime.layout import MANIFEST, MODEL_GRAPHS, OPTIONAL, SHIPPED, read_graph
 
 FORMAT = 2  # format 1 has no referee, no findings and fewer features
-SHIPPED = Path(__file__).parent.parent / "bundle"
-MANIFEST = "manifest.json"
-MODEL_GRAPHS = {
-    "detector": ("detector",),
-    "referee": ("referee",),
-    "classifier": ("classifier",),
-    "window": ("trunk", "head"),
-}
-_REQUIRED = MODEL_GRAPHS.keys() - {"referee"}
 
 
 class Measurement(msgspec.Struct):
@@ -81,10 +73,6 @@ class Models:
     entries: Mapping[str, ModelEntry]
 
 
-def arrays_name(owner: str, kind: str) -> str:
-    return f"{owner}.{kind}.npz"
-
-
 @dataclass(frozen=True)
 class Bundle:
     folder: Path
@@ -107,7 +95,7 @@ class Bundle:
             ) from error
         except msgspec.DecodeError as error:
             raise InputError(f"{folder / MANIFEST} is not a bundle's manifest: {error}") from error
-        if not _REQUIRED <= manifest.models.keys() <= MODEL_GRAPHS.keys():
+        if not MODEL_GRAPHS.keys() - OPTIONAL <= manifest.models.keys() <= MODEL_GRAPHS.keys():
             raise InputError(f"{folder / MANIFEST} must list the models {', '.join(MODEL_GRAPHS)}.")
         return cls(folder, manifest)
 
@@ -115,23 +103,16 @@ class Bundle:
         write_bytes(self.folder / MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
 
     def graph(self, name: str) -> Graph:
-        path = self.folder / arrays_name(name, "int8")
-        if not path.exists():
-            raise InputError(f"{self.folder} has no int8 {name}. If it is a checkpoint, run `ecgedge quantize` on it.")
-        arrays = read_arrays(path)
-        try:
-            return Graph.from_arrays(arrays)
-        except (KeyError, ValueError, TypeError) as error:
-            raise InputError(f"{path} is not an int8 graph: {error!r}") from error
+        return read_graph(self.folder, name)
 
     def graphs(self) -> Mapping[str, Graph]:
         names = (names for model, names in MODEL_GRAPHS.items() if model in self.manifest.models)
         return {name: self.graph(name) for name in chain(*names)}
 
 
-def load_models(model: str | Path | None = None, backend: str = "litert") -> Models:
+def load_models(model: str | Path | Models | None = None, backend: str = "litert", device: str = "cpu") -> Models:
     """A bundle's models on a backend. They are cached until the bundle is rewritten."""
-    return _load(*stamp_of(model), backend)
+    return model if isinstance(model, Models) else _load(*stamp_of(model), backend, device)
 
 
 def stamp_of(model: str | Path | None) -> tuple[Path, int]:
@@ -141,16 +122,10 @@ def stamp_of(model: str | Path | None) -> tuple[Path, int]:
 
 
 @lru_cache(maxsize=8)
-def _load(folder: Path, _modified_ns: int, backend: str) -> Models:
-    file_format, runner = backend_named(backend)
+def _load(folder: Path, _modified_ns: int, backend: str, device: str) -> Models:
+    check_backend(backend, device)
     bundle = Bundle.open(folder)
-    graphs = {}
-    for name, graph in bundle.graphs().items():
-        path = folder / f"{name}.{file_format}"
-        try:
-            graphs[name] = Model(graph, runner(path.read_bytes()))
-        except ImportError:
-            raise
-        except Exception as error:  # each runtime has its own exception types
-            raise InputError(f"{path} is missing or damaged: {error}") from error
+    graphs = {
+        name: Model(graph, load_runner(folder, name, graph, backend, device)) for name, graph in bundle.graphs().items()
+    }
     return Models(graphs, bundle.manifest.models)

@@ -6,6 +6,7 @@ import numpy as np
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.frontend import CANDIDATE_CONTEXT, View
 from ecgedge.stream.scaling import compand
+from ecgedge.stream.stopwatch import stage
 
 BEFORE, AFTER = 128, 64
 SETTLING = 8  # on mains hum, the filters start with a spike
@@ -23,6 +24,7 @@ NEUROKIT_OPTIONS = {
 }
 
 
+@stage("NeuroKit2 candidates")
 def find_candidates(view: View, start: int, stop: int) -> np.ndarray:
     """Candidate positions in `[start, stop)`, outside gaps."""
     first = start - CANDIDATE_CONTEXT

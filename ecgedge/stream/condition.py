@@ -69,12 +69,14 @@ class Conditioner:
         # Each output lies between input `after - 1` and input `after`; -1 is the previous push's last.
         last = self._consumed + len(raw_mv) - 1
         position = np.arange(self._produced, last // self._step + 2) * self._step
-        position = position[: np.searchsorted(position, last)]
+        position = position[: position.searchsorted(last)]
         whole = np.floor(position)
         after = whole.astype(np.intp) - (self._consumed - 1)
-        before_mv = filtered_mv[after - 1]
-        before_mv[: np.searchsorted(after, 1)] = self._last_filtered_mv
-        resampled_uv = 1000 * (before_mv + (position - whole) * (filtered_mv[after] - before_mv))
+        resampled_uv = filtered_mv.take(after - 1)
+        resampled_uv[: after.searchsorted(1)] = self._last_filtered_mv
+        if self._step % 1:
+            resampled_uv += (position - whole) * (filtered_mv.take(after) - resampled_uv)
+        resampled_uv *= 1000
 
         self._consumed += len(raw_mv)
         self._produced += len(position)
@@ -82,7 +84,7 @@ class Conditioner:
         self._last_filtered_mv = filtered_mv[-1]
         if not len(position):  # lfilter does not return its state for empty input
             return Bands(np.empty(0, np.float32), np.empty(0, np.float32), np.empty(0, np.uint8))
-        return self._split(resampled_uv, self._activity(raw_mv[after]))
+        return self._split(resampled_uv, self._activity(raw_mv.take(after)))
 
     def coast(self, count: int) -> Bands:
         """End the signal with `count` internal samples at its last level."""
@@ -114,4 +116,5 @@ class Conditioner:
 
 
 def _whole(microvolts: np.ndarray) -> np.ndarray:
-    return np.rint(microvolts, out=microvolts).astype(np.float32).clip(-LIMIT_UV, LIMIT_UV)
+    whole = np.rint(microvolts, out=microvolts).astype(np.float32)
+    return np.minimum(np.maximum(whole, -LIMIT_UV, out=whole), LIMIT_UV, out=whole)

@@ -8,6 +8,7 @@ from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.frontend import NEXT_BEAT_WAIT, View
 from ecgedge.stream.history import History
 from ecgedge.stream.segment import AFTER, BEFORE, SUBSAMPLES, Beats, has_successor
+from ecgedge.stream.stopwatch import stage
 
 # Intervals are compared as logarithms, 64 steps an octave, so that a ratio is a difference.
 LOG_UNIT = SUBSAMPLES // 2
@@ -92,6 +93,7 @@ class Describer:
         self._templates = _Templates()
         self._previous = History(1, BEFORE + AFTER)
 
+    @stage("classifier input")
     def describe(self, view: View, waiting: Beats, final: int) -> Described:
         beats = waiting.take(slice(final))
         successor = np.minimum(np.arange(1, final + 1), len(waiting.position) - 1)

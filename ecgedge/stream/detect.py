@@ -8,6 +8,7 @@ from ecgedge.runtime.backends import Model
 from ecgedge.stream.candidates import candidate_segments, find_candidates
 from ecgedge.stream.frontend import NEXT_BEAT_WAIT, REFRACTORY, View
 from ecgedge.stream.referee import DOUBT, MEMORY, referee_input
+from ecgedge.stream.stopwatch import stage
 
 
 class Detector:
@@ -20,6 +21,7 @@ class Detector:
         # Recent candidates: position, the detector's score, and the final score.
         self._recent = np.empty((3, 0), np.int64)
 
+    @stage("detector input")
     def advance(self, view: View) -> tuple[np.ndarray, np.ndarray]:
         """The positions of the newly decided beats, and their scores in logit steps above zero."""
         decided = view.stop + NEXT_BEAT_WAIT

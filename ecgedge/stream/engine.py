@@ -4,7 +4,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from ecgedge.events import Beat, Event, Gap
+from ecgedge.events import Beat, Event, Gap, in_bulk
 from ecgedge.runtime.bundle import Models
 from ecgedge.runtime.graph import softmax
 from ecgedge.stream.beats import BeatFinder
@@ -14,6 +14,7 @@ from ecgedge.stream.gaps import MARGIN
 from ecgedge.stream.patterns import pause_before
 from ecgedge.stream.segment import SUBSAMPLES
 from ecgedge.stream.statistics import BeatStatistics
+from ecgedge.stream.stopwatch import stage
 from ecgedge.stream.verdict import Verdict
 from ecgedge.stream.windows import Windows
 
@@ -31,6 +32,7 @@ class Engine:
         self._verdict = Verdict(models.entries)
         self._gap_s = 0.0
 
+    @stage("events")
     def advance(self, view: View, duration_s: float) -> list[Event]:
         """The events that are final in `view`. `duration_s` is how much signal there is so far."""
         due = self._beats(view, duration_s) + self._gaps(view, duration_s) + self._rhythm(view, duration_s)
@@ -52,7 +54,7 @@ class Engine:
         times_s = np.minimum(view.seconds(beats.peak / SUBSAMPLES), duration_s).round(4).tolist()
         intervals_ms = (beats.interval * (1000 / RATE_HZ / SUBSAMPLES)).round(1).tolist()
         confidences = softmax(logits).max(axis=1).round(4).tolist()
-        events = list(map(Beat, times_s, labels, confidences, [rr_ms or None for rr_ms in intervals_ms]))
+        events = in_bulk(Beat, times_s, labels, confidences, [rr_ms or None for rr_ms in intervals_ms])
         due = list(zip(beats.position.tolist(), events, strict=True))
         pauses = [(position, pause) for position, beat in due if (pause := pause_before(beat))]
         self._verdict.add_beats(events, len(pauses))

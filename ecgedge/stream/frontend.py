@@ -7,6 +7,7 @@ import numpy as np
 from ecgedge.stream.condition import RATE_HZ, Bands, Conditioner
 from ecgedge.stream.gaps import MARGIN, NO_GAPS, Gaps, find_gaps, splice
 from ecgedge.stream.scaling import LEVEL_SECONDS, qrs_level_uv
+from ecgedge.stream.stopwatch import stage
 
 # How far past a beat, in internal samples, the stream must be before the beat is final.
 NEXT_BEAT_WAIT = 160  # the classifier wants the following interval
@@ -61,6 +62,7 @@ class Frontend:
         self._stop = -MARGIN
         self._gaps = NO_GAPS
 
+    @stage("conditioning")
     def feed(self, samples_mv: np.ndarray) -> None:
         self._pieces.append(self._conditioner.push(samples_mv))
         self._count += len(self._pieces[-1].activity)
@@ -74,6 +76,7 @@ class Frontend:
         self._pieces.append(self._conditioner.coast(DELAY))
         return self._view(self._count, self._count)
 
+    @stage("level and gaps")
     def _view(self, stop: int, end: int) -> View:
         bands = Bands(*map(np.concatenate, zip(*self._pieces, strict=True)))
         level_uv = qrs_level_uv(bands.qrs_uv)

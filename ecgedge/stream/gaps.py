@@ -22,6 +22,8 @@ class Gaps(NamedTuple):
 
     def overlap(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Whether each interval `[start, end)` touches a gap."""
+        if not len(self.starts):
+            return np.zeros(len(starts), bool)
         return self.starts.searchsorted(ends) > self.ends.searchsorted(starts, "right")
 
     def length_within(self, start: int, end: int) -> int:

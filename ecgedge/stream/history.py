@@ -19,8 +19,9 @@ class History:
     def sums(self, rows: np.ndarray) -> np.ndarray:
         """For each of `rows`, the sum of the `depth` rows before it."""
         joined = self.extend(rows)
+        if (count := len(rows)) == 1:  # as in most live pushes
+            return np.add.reduce(joined[:-1], keepdims=True, dtype=np.int32)
         totals = joined.cumsum(axis=0, dtype=np.int32)
-        count = len(rows)
         return totals[self._depth - 1 : -1] - totals[:count] + joined[:count]
 
     def lags(self, values: np.ndarray) -> np.ndarray:

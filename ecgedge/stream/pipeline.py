@@ -10,12 +10,12 @@ from ecgedge.errors import InputError
 from ecgedge.events import Event
 from ecgedge.limits import checked_rate_hz
 from ecgedge.runtime.backends import FIRMWARE_BACKENDS
-from ecgedge.runtime.bundle import load_models
+from ecgedge.runtime.bundle import Models, load_models
 from ecgedge.stream.engine import Engine
 from ecgedge.stream.frontend import Frontend, View
 from ecgedge.stream.units import UnitCheck
 
-_STEP_S = 0.2  # smaller pushes are gathered; with the stages' own delay, a beat takes under 3 s
+STEP_S = 0.2  # smaller pushes are gathered; with the stages' own delay, a beat takes under 3 s
 _FILTER_BLOCK = 2**15  # samples; small enough to stay in the processor's cache
 _ENGINE_BLOCK_S = 600
 
@@ -29,9 +29,11 @@ class Stream:
             import_module("firmware_sim.stream").FirmwareStream if backend in FIRMWARE_BACKENDS else cls
         )
 
-    def __init__(self, rate_hz: float, *, backend: str = "litert", model: str | Path | None = None) -> None:
+    def __init__(
+        self, rate_hz: float, *, backend: str = "litert", model: str | Path | Models | None = None, device: str = "cpu"
+    ) -> None:
         self.rate_hz = checked_rate_hz(rate_hz)
-        models = load_models(model, backend)
+        models = load_models(model, backend, device)
         self._frontend = Frontend(self.rate_hz)
         self._engine = Engine(models)
         self._units = UnitCheck(self.rate_hz, models)
@@ -45,7 +47,7 @@ class Stream:
         self._require_open()
         samples_mv = as_samples(samples_mv)
         self._pushed += len(samples_mv)
-        if self._pushed - self._fed < _STEP_S * self.rate_hz:
+        if self._pushed - self._fed < STEP_S * self.rate_hz:
             if len(samples_mv):
                 self._gathered.append(samples_mv.copy())  # the caller may refill its buffer
             return []

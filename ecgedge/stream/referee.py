@@ -8,6 +8,7 @@ from ecgedge.stream.describe import RESTING_INTERVAL, log_interval
 from ecgedge.stream.frontend import CANDIDATE_CONTEXT, REFRACTORY, View
 from ecgedge.stream.scaling import compand
 from ecgedge.stream.segment import SUBSAMPLES
+from ecgedge.stream.stopwatch import stage
 
 DOUBT = 64  # the detector's word stands when its score is this far from zero
 MEMORY = 12 * RATE_HZ
@@ -37,6 +38,7 @@ QRS_HALF = 8
 REACH = CANDIDATE_CONTEXT - QRS_HALF - 1
 
 
+@stage("referee input")
 def referee_input(
     view: View, positions: np.ndarray, scores: np.ndarray, anchors: np.ndarray, anchor_scores: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

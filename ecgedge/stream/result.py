@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
+from ecgedge.runtime.bundle import Models
 from ecgedge.stream.pipeline import Stream
 
 _Kind = TypeVar("_Kind")
@@ -68,7 +69,14 @@ class Result:
         return self.summary.findings
 
 
-def analyze(signal: ArrayLike, rate_hz: float, *, backend: str = "litert", model: str | Path | None = None) -> Result:
+def analyze(
+    signal: ArrayLike,
+    rate_hz: float,
+    *,
+    backend: str = "litert",
+    model: str | Path | Models | None = None,
+    device: str = "cpu",
+) -> Result:
     """Analyse a whole recording, given in millivolts with NaN in gaps."""
-    stream = Stream(rate_hz, backend=backend, model=model)
+    stream = Stream(rate_hz, backend=backend, model=model, device=device)
     return Result(stream.push(signal) + stream.finish())

@@ -8,6 +8,7 @@ from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.frontend import NEXT_BEAT_WAIT, View
 from ecgedge.stream.history import History
 from ecgedge.stream.scaling import compand
+from ecgedge.stream.stopwatch import stage
 
 BEFORE, AFTER = 44, 52
 SUBSAMPLES = 16
@@ -37,6 +38,7 @@ class Segmenter:
         self._last_peak = -2 * LONGEST_INTERVAL * SUBSAMPLES
         self._waiting: Beats | None = None
 
+    @stage("segmentation")
     def advance(self, view: View, positions: np.ndarray, scores: np.ndarray) -> tuple[Beats, int] | None:
         """The beats not yet reported, and how many of them are final; None if there are no final ones."""
         beats = self._waiting

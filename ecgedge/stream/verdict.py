@@ -7,6 +7,7 @@ from ecgedge.events import Beat, Episode, Summary, Window
 from ecgedge.runtime.bundle import ModelEntry
 from ecgedge.stream.decide import AF, NORMAL, OTHER, UNREADABLE
 from ecgedge.stream.reasons import reasons
+from ecgedge.stream.stopwatch import stage
 from ecgedge.stream.tally import Tally
 from ecgedge.stream.timeline import Stretch, Timeline
 from ecgedge.stream.windows import WHOLE_S
@@ -28,6 +29,7 @@ class Verdict:
         self._tally.waiting.extend(beats)
         self._episodes["pause"] += pauses
 
+    @stage("episodes and summary")
     def add(self, window: Window, live_s: float) -> list[Episode]:
         """Take the next window, and the seconds outside gaps since the one before."""
         if window.rhythm != UNREADABLE:
@@ -38,6 +40,7 @@ class Verdict:
         # Until the recording is known to be a long one, the pooled verdict may overrule its windows.
         return self._release() if window.end > WHOLE_S else []
 
+    @stage("episodes and summary")
     def finish(self, duration_s: float, live_s: float, whole: Window | None) -> list[Episode | Summary]:
         if whole is None:
             episodes = self._release() + self._settle(self._timeline.finish(duration_s))

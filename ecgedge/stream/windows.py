@@ -10,6 +10,7 @@ from ecgedge.stream.decide import Decider
 from ecgedge.stream.frontend import View
 from ecgedge.stream.segment import SUBSAMPLES
 from ecgedge.stream.statistics import NO_ROWS, pool_beats
+from ecgedge.stream.stopwatch import stage
 
 WINDOW_S, HOP_S, FIRST_S, SHORTEST_S = 30, 5, 10, 8
 WHOLE_S = 64  # a recording up to this long gets its verdict from one pool over all of it
@@ -32,6 +33,7 @@ class Windows:
         self._beat_rows.append(rows)
         self._beat_seconds.append(positions // RATE_HZ)
 
+    @stage("windows")
     def advance(self, view: View, duration_s: float) -> list[Window]:
         seconds = (view.stop + RATE_HZ // 2) // RATE_HZ if view.last else view.stop // RATE_HZ // HOP_S * HOP_S
         if seconds <= self._seconds:

@@ -21,11 +21,15 @@ _CHOSEN_FROM = 0.6  # earlier epochs, at a high learning rate, win on validation
 _FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # it halves the trunk's time
 
 
+def training_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 @torch.no_grad()
 def validation_score(network: Network, task: Task) -> float:
     network.eval()
     batches = task.validation.batches(4 * network.recipe.batch_size)
-    return task.score(torch.cat([network(batch) for batch in batches]).numpy())
+    return task.score(torch.cat([network(batch) for batch in batches]).numpy(force=True))
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,20 @@ class Fit:
         score: Callable[[Network, Task], float] = validation_score,
     ) -> float:
         """Leave `network` at its best epoch, and return that epoch's score."""
+        # Fine-tuning in int8 is scored in LiteRT after every epoch, and is short, so it stays on the CPU.
+        device = training_device() if isinstance(network.blocks[0], Block) else torch.device("cpu")
+        moved = [network, *(teachers.networks if teachers else ())]
+        try:
+            for each in moved:
+                each.to(device)
+            return self._run(network, schedule, teachers, score)
+        finally:
+            for each in moved:
+                each.cpu()
+
+    def _run(
+        self, network: Network, schedule: Schedule, teachers: Teachers | None, score: Callable[[Network, Task], float]
+    ) -> float:
         parameters = list(network.parameters())
         groups = [
             {"params": [each for each in parameters if each.ndim > 1], "weight_decay": network.recipe.weight_decay},
@@ -108,7 +126,9 @@ class Fit:
         arrays |= {f"best/{name}": array for name, array in best.items()}
         arrays |= {f"network/{name}": array for name, array in network.to_arrays().items()}
         for name, parameter in network.named_parameters():
-            arrays |= {f"adam/{name}/{key}": value.numpy() for key, value in optimizer.state[parameter].items()}
+            arrays |= {
+                f"adam/{name}/{key}": value.numpy(force=True) for key, value in optimizer.state[parameter].items()
+            }
         write_arrays(self.state_path, arrays)
 
     def _restore(self, network: Network, optimizer: torch.optim.Optimizer) -> tuple[int, float, dict[str, np.ndarray]]:
@@ -125,7 +145,7 @@ class Fit:
             optimizer.state[parameter] = {
                 key: torch.empty_like(parameter).copy_(network.fitted(name, array))
                 if array.ndim
-                else torch.tensor(array)
+                else torch.tensor(array, device=parameter.device)
                 for key, array in under(f"adam/{name}/").items()
             }
         self.progress.console.print(f"{self.title}: resuming after epoch {arrays['done']}")

@@ -17,13 +17,13 @@ _TEMPERATURE = 2.0
 def label_loss(network: Network, logits: Tensor, batch: Batch) -> Tensor:
     """Cross-entropy in which any allowed label counts as right, and that of each known finding."""
     labels = network.shape.labels
-    allowed = torch.from_numpy(batch.allowed)
-    class_weights = torch.tensor([network.recipe.class_weights.get(label, 1.0) for label in labels])
+    allowed = torch.as_tensor(batch.allowed, device=logits.device)
+    class_weights = logits.new_tensor([network.recipe.class_weights.get(label, 1.0) for label in labels])
     weights = (allowed * class_weights).sum(dim=1) / allowed.sum(dim=1)
     logs = logits[:, : len(labels)].log_softmax(dim=1)
     losses = weights * (-logs.masked_fill(~allowed, -torch.inf).logsumexp(dim=1) - _SMOOTHING * logs.mean(dim=1))
     if batch.findings is not None:
-        truth = torch.from_numpy(batch.findings).clamp(_FINDING_SMOOTHING, 1 - _FINDING_SMOOTHING)
+        truth = torch.as_tensor(batch.findings, device=logits.device).clamp(_FINDING_SMOOTHING, 1 - _FINDING_SMOOTHING)
         errors = functional.binary_cross_entropy_with_logits(
             logits[:, len(labels) :], truth.nan_to_num(), reduction="none"
         )
@@ -43,12 +43,12 @@ class Teachers(NamedTuple):
         student, teacher = (each[:, :count].log_softmax(dim=1) for each in (own, taught))
         losses = functional.kl_div(student, teacher, reduction="none", log_target=True).sum(dim=1)
         if self.only_unlabelled:
-            losses = losses * torch.from_numpy(batch.allowed.all(axis=1))
+            losses = losses * torch.as_tensor(batch.allowed.all(axis=1), device=logits.device)
         if batch.findings is not None:
             errors = functional.binary_cross_entropy_with_logits(
                 own[:, count:], taught[:, count:].sigmoid(), reduction="none"
             )
             if self.only_unlabelled:
-                errors = errors * torch.from_numpy(batch.findings[:, : errors.shape[1]]).isnan()
+                errors = errors * torch.as_tensor(batch.findings[:, : errors.shape[1]], device=logits.device).isnan()
             losses = losses + _FINDING_WEIGHT * errors.sum(dim=1)
         return _TEMPERATURE**2 * losses.mean()

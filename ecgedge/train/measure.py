@@ -1,16 +1,16 @@
 """Score, size, MACs and latency of a network, as LiteRT runs its graphs."""
 
-import timeit
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 
+from ecgedge.bench.timing import model_calls, repeated
 from ecgedge.export.tflite import to_tflite
 from ecgedge.runtime import budget
 from ecgedge.runtime.backends import LiteRTRunner, Model
-from ecgedge.runtime.bundle import MODEL_GRAPHS, Measurement
+from ecgedge.runtime.bundle import Measurement
 from ecgedge.runtime.graph import Graph
+from ecgedge.runtime.layout import MODEL_GRAPHS
 from ecgedge.stream.columns import column_rows, pool_columns
 from ecgedge.train.network import Network
 from ecgedge.train.quantize import to_graphs
@@ -46,12 +46,7 @@ def _pooled(columns: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
 
 def measure(stage: str, score: float, graphs: Mapping[str, Graph]) -> Measurement:
     """Latency is one thread running a minute of signal in one call for each graph."""
-    latency_s = 0.0
-    for name, model in models_of(graphs).items():
-        graph, calls = model.graph, budget.CALLS_PER_MINUTE[name]
-        batch, steps = (1, calls) if graph.streaming else (calls, 1)
-        dtype = np.int8 if graph.quantized else np.float32
-        inputs = [np.ones(port.shape(batch), dtype) for port in graph.inputs(steps)]
-        latency_s += float(np.median(timeit.repeat(partial(model.run, *inputs), number=1, repeat=200)))
+    runners = {name: model.run for name, model in models_of(graphs).items()}
+    latency_s = float(np.median(repeated(model_calls(graphs, runners, 60), budget_s=0.05)))
     size, macs = budget.weight_bytes(graphs), budget.macs_per_signal_second(graphs)
     return Measurement(stage, round(score, 4), size, macs, round(latency_s * 1e6, 1))

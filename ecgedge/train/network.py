@@ -3,13 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from ecgedge.files import read_arrays
+from ecgedge.runtime.bundle import Bundle
 from ecgedge.runtime.graph import INPUT_SCALE, receptive_field
-from ecgedge.train.recipe import ModelRecipe, Shape
+from ecgedge.runtime.layout import arrays_name
+from ecgedge.train.recipe import SHAPES, ModelRecipe, Shape
 
 _ROW_COLUMNS = 32
 
@@ -58,7 +62,7 @@ class Network(nn.Module):
         ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, batch: Batch) -> Tensor:
-        tensor = self.trunk(batch.signal) if self.shape.pooled else self._convolve(_real(batch.signal))
+        tensor = self.trunk(batch.signal) if self.shape.pooled else self._convolve(self._real(batch.signal))
         if batch.owners is not None:
             tensor = _pool(tensor, batch.owners[-len(tensor) :], len(batch.features))
         return self.head(tensor, batch.features)
@@ -66,7 +70,7 @@ class Network(nn.Module):
     def trunk(self, signal: np.ndarray) -> Tensor:
         """`[second, channel]` for a long signal, without the first seconds, which have no whole field."""
         step, field = self.shape.length, receptive_field(self.recipe.geometry)
-        samples = _real(signal).flatten()[-field % step :]
+        samples = self._real(signal).flatten()[-field % step :]
         count = (len(samples) - field) // step + 1
         # Overlapping rows of a batch give the same columns as one long row, in half the time.
         samples = functional.pad(samples, (0, -count % _ROW_COLUMNS * step))
@@ -76,7 +80,7 @@ class Network(nn.Module):
 
     def head(self, tensor: Tensor, features: np.ndarray) -> Tensor:
         tensor = functional.dropout(tensor, self.recipe.dropout, self.training)
-        given = _real(features)
+        given = self._real(features)
         if self.training and (share := self.recipe.feature_dropout):
             # Left whole, the features tell recordings apart, and the convolutions learn little.
             mean, spread = given.mean(dim=0), given.std(dim=0, correction=0)
@@ -86,13 +90,17 @@ class Network(nn.Module):
             tensor = block(tensor)
         return tensor.flatten(1)
 
+    def _real(self, integers: np.ndarray) -> Tensor:
+        tensor = torch.from_numpy(integers.astype(np.float32) * np.float32(INPUT_SCALE))
+        return tensor.to(next(self.parameters()).device).permute(0, 3, 1, 2)
+
     def _convolve(self, tensor: Tensor) -> Tensor:
         for block in self.blocks[: self.join]:
             tensor = block(tensor)
         return tensor
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {name: tensor.numpy().copy() for name, tensor in self.state_dict().items()}
+        return {name: tensor.numpy(force=True).copy() for name, tensor in self.state_dict().items()}
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.load_state_dict({name: self.fitted(name, array) for name, array in arrays.items()})
@@ -114,8 +122,11 @@ class Network(nn.Module):
         return network.eval()
 
 
-def _real(integers: np.ndarray) -> Tensor:
-    return torch.from_numpy(integers.astype(np.float32) * np.float32(INPUT_SCALE)).permute(0, 3, 1, 2)
+def stored_network(bundle: Bundle, name: str, stage: str) -> Network:
+    """A model's float weights at `stage`, or before pruning if it has no such stage."""
+    path = bundle.folder / arrays_name(name, stage)
+    arrays = read_arrays(path if path.exists() else path.with_name(arrays_name(name, "float")))
+    return Network.from_arrays(SHAPES[name], msgspec.convert(bundle.manifest.models[name].recipe, ModelRecipe), arrays)
 
 
 def _pool(columns: Tensor, owners: np.ndarray, count: int) -> Tensor:
@@ -124,7 +135,7 @@ def _pool(columns: Tensor, owners: np.ndarray, count: int) -> Tensor:
     sizes = np.bincount(owners[usable], minlength=count)
     index = np.full((count, max(sizes.max(), 1)), len(columns))
     index[np.arange(index.shape[1]) < sizes[:, None]] = usable
-    spans = functional.pad(columns, (0, 0, 0, 1)).index_select(0, torch.from_numpy(index.ravel()))
+    spans = functional.pad(columns, (0, 0, 0, 1)).index_select(0, torch.as_tensor(index.ravel(), device=columns.device))
     spans = spans.unflatten(0, index.shape)
-    mean = spans.sum(dim=1) / torch.from_numpy(sizes.clip(min=1)[:, None])
+    mean = spans.sum(dim=1) / torch.as_tensor(sizes.clip(min=1)[:, None], device=columns.device)
     return torch.cat((mean, spans.max(dim=1).values), dim=1)[:, :, None, None]

@@ -8,8 +8,9 @@ import torch
 from ecgedge.export.vectors import trial
 from ecgedge.export.writer import WRITERS, checked_models
 from ecgedge.files import write_arrays
-from ecgedge.runtime.bundle import Bundle, arrays_name
+from ecgedge.runtime.bundle import Bundle
 from ecgedge.runtime.graph import Graph
+from ecgedge.runtime.layout import arrays_name
 from ecgedge.train.measure import named_graphs
 from ecgedge.train.network import Batch, Network
 

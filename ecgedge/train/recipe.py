@@ -10,8 +10,9 @@ from msgspec import Meta
 from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS
 from ecgedge.data.table import is_table
 from ecgedge.errors import InputError
-from ecgedge.runtime.bundle import MODEL_GRAPHS, Bundle
+from ecgedge.runtime.bundle import Bundle
 from ecgedge.runtime.graph import receptive_field
+from ecgedge.runtime.layout import MODEL_GRAPHS
 from ecgedge.stream import candidates, describe, referee, segment, statistics
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.windows import LONGEST_FIELD_S

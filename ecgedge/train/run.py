@@ -12,13 +12,14 @@ from rich.progress import Progress
 from ecgedge.data.corpora import CORPORA, corpus_folder
 from ecgedge.data.table import Table, is_table, table_path
 from ecgedge.errors import InputError
-from ecgedge.files import new_folder, read_arrays, require_unused, write_bytes
+from ecgedge.files import new_folder, require_unused, write_bytes
 from ecgedge.runtime.backends import Model
-from ecgedge.runtime.bundle import FORMAT, MODEL_GRAPHS, Bundle, Finding, Manifest, ModelEntry, arrays_name
+from ecgedge.runtime.bundle import FORMAT, Bundle, Finding, Manifest, ModelEntry
+from ecgedge.runtime.layout import MODEL_GRAPHS, arrays_name
 from ecgedge.stream.spec import pipeline_spec
 from ecgedge.train.assess import assess
 from ecgedge.train.measure import models_of, named_graphs
-from ecgedge.train.network import Network
+from ecgedge.train.network import stored_network
 from ecgedge.train.package import package
 from ecgedge.train.recipe import SHAPES, ModelRecipe, read_recipe
 from ecgedge.train.stages import FLOAT_STAGES, Stages
@@ -97,7 +98,7 @@ def run(job: Job, data: Path, out: Path, progress: Progress) -> Bundle:
     learnt: list[str] = []
     for name in (name for name in SHAPES if name in job.recipes):
         recipe, seed = job.recipes[name]
-        base = _float_network(source, name) if source and recipe.fine_tune and not job.inherited else None
+        base = stored_network(source, name, "pruned") if source and recipe.fine_tune and not job.inherited else None
         task = tasks.build(name, recipe, seed, upstream)
         networks[name], rows = Stages(task, recipe, seed, work, progress, base).run(job.prunes, job.quantizes)
         upstream |= models_of(named_graphs(name, networks[name]))
@@ -138,13 +139,6 @@ def _for_data(name: str, recipe: ModelRecipe, data: Path) -> ModelRecipe:
         elif (own := Table(table_path(data, corpus)).findings) and SHAPES[name].pooled:
             findings |= dict.fromkeys(own)
     return msgspec.structs.replace(recipe, findings=tuple(findings))
-
-
-def _float_network(bundle: Bundle, name: str) -> Network:
-    """The last float weights of a bundle's model."""
-    paths = [bundle.folder / arrays_name(name, stage) for stage in ("pruned", "float")]
-    recipe = msgspec.convert(bundle.manifest.models[name].recipe, ModelRecipe)
-    return Network.from_arrays(SHAPES[name], recipe, read_arrays(paths[0] if paths[0].exists() else paths[1]))
 
 
 def _work_folder(job: Job, data: Path, out: Path) -> Path:

@@ -157,8 +157,8 @@ class RefereeSampler(DetectorSampler):
         kept &= np.abs(scores) < DOUBT
         if not kept.any():
             return None
-        given = referee_input(view, positions[kept], scores[kept], *winners(positions, scores))
-        return Sample(*given, np.column_stack((~is_beat, is_beat))[kept])
+        signal, features = referee_input(view, positions[kept], scores[kept], *winners(positions, scores))
+        return Sample(signal, features, np.column_stack((~is_beat, is_beat))[kept])
 
 
 def _labelled_candidates(record: Record, view: View) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

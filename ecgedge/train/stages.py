@@ -14,7 +14,8 @@ from rich.progress import Progress
 
 from ecgedge.errors import InputError
 from ecgedge.files import read_arrays, write_arrays
-from ecgedge.runtime.bundle import Measurement, arrays_name
+from ecgedge.runtime.bundle import Measurement
+from ecgedge.runtime.layout import arrays_name
 from ecgedge.train.fit import Fit, validation_score
 from ecgedge.train.loss import Teachers
 from ecgedge.train.measure import int8_score, measure, named_graphs

@@ -1,0 +1,35 @@
+"""A bundle's float, pruned and int8 graphs, ready on each backend."""
+
+from collections.abc import Callable, Mapping
+from importlib.util import find_spec
+
+from ecgedge.export.onnx import to_onnx
+from ecgedge.export.tflite import to_tflite
+from ecgedge.runtime.backends import LiteRTRunner, OnnxRunner, Runner, torch_runner
+from ecgedge.runtime.bundle import Bundle
+from ecgedge.runtime.graph import Graph
+from ecgedge.runtime.layout import arrays_name
+
+
+def variants(bundle: Bundle) -> dict[str, Mapping[str, Graph]]:
+    """Float weights are read with torch, so without it there is only int8."""
+    found: dict[str, Mapping[str, Graph]] = {}
+    for stage in ("float", "pruned") if find_spec("torch") else ():
+        from ecgedge.train.measure import named_graphs
+        from ecgedge.train.network import stored_network
+        from ecgedge.train.quantize import fold
+
+        names = list(bundle.manifest.models)
+        if any((bundle.folder / arrays_name(name, stage)).exists() for name in names):
+            graphs = (named_graphs(name, fold(stored_network(bundle, name, stage))) for name in names)
+            found[stage] = {name: graph for each in graphs for name, graph in each.items()}
+    return found | {"int8": bundle.graphs()}
+
+
+def runners_on(backend: str, graphs: Mapping[str, Graph]) -> dict[str, Runner]:
+    makers: dict[str, Callable[[Graph], Runner]] = {
+        "litert": lambda graph: LiteRTRunner(to_tflite(graph)),
+        "onnx": lambda graph: OnnxRunner(to_onnx(graph)),
+        "torch": lambda graph: torch_runner(graph, "cpu"),
+    }
+    return {name: makers[backend](graph) for name, graph in graphs.items()}
