@@ -3,7 +3,8 @@
 pip install ".[train]"
 python benchmarks/left_out.py physionet ptbxl --out without-ptbxl
 
-It is the shipped recipe cut short: the pruned shapes are trained directly, for about half the epochs and copies.
+It is the shipped recipe cut short: the pruned shapes are trained directly, the beat models for half the epochs
+and copies.
 Leaving out Chapman leaves out all of CinC 2021.
 """
 
@@ -26,15 +27,16 @@ RECIPE = Path(__file__).parent.parent / "export" / "ecgedge.toml"
 SOURCES = {"ptbxl": ("ptbxl", ""), "chapman": ("cinc2021", "JS")}  # the corpus, and how its records' names begin
 
 
-def shortened(model, left_out):
+def shortened(name, model, left_out):
+    whole = name == "window"
     layers = [replace(layer, channels=kept) for layer, kept in zip(model.convolutions, model.prune.keep, strict=False)]
     return replace(
         model,
-        data=tuple(name for name in model.data if name != left_out),
-        copies=model.copies // 2,
+        data=tuple(each for each in model.data if each != left_out),
+        copies=model.copies if whole else model.copies // 2,
         convolutions=tuple(layers),
         dense=model.prune.keep[len(layers) :],
-        train=replace(model.train, epochs=model.train.epochs // 2),
+        train=replace(model.train, epochs=model.prune.epochs if whole else model.train.epochs // 2),
         prune=None,
         report=Reporting(),
     )
@@ -48,7 +50,7 @@ def main() -> None:
     options = parser.parse_args()
     (corpus, beginning), recipe = SOURCES[options.source], read_recipe(RECIPE)
     if not options.out.exists():
-        recipes = {name: (shortened(model, corpus), recipe.seed) for name, model in recipe.models.items()}
+        recipes = {name: (shortened(name, model, corpus), recipe.seed) for name, model in recipe.models.items()}
         with progress() as bars:
             run.run(run.Job(recipes, None, (), prunes=True, quantizes=True), options.data, options.out, bars)
     records = (

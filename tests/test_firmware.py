@@ -2,13 +2,14 @@
 
 import json
 import re
+import runpy
 import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-from helpers import EXAMPLE, ecg, streamed, troubled
+from helpers import EXAMPLE, ROOT, ecg, streamed, troubled
 
 import ecgedge
 from ecgedge.export.tflite import to_tflite
@@ -132,6 +133,14 @@ def test_the_c_stream_is_the_python_stream(rate_hz, length_s):
             assert ours.probabilities | ours.findings == pytest.approx(theirs.probabilities | theirs.findings, abs=0.05)
             assert ours.heart_rate_bpm == pytest.approx(theirs.heart_rate_bpm, abs=0.11)
     assert c.summary.readable_fraction == pytest.approx(python.summary.readable_fraction, abs=0.001)
+
+
+@pytest.mark.parametrize("corpus", ["mitdb", "cinc2017"])
+def test_the_firmware_follows_python_on_the_test_splits(real, corpus):
+    found = runpy.run_path(str(ROOT / "benchmarks" / "agreement.py"))["agreement"](real / "data", corpus, "c")
+    assert found["beats"] >= 0.998
+    assert found["verdicts"] >= 0.99
+    assert found["largest_score_difference"] <= 0.005
 
 
 @pytest.mark.parametrize("target", KERNELS[1:])

@@ -84,6 +84,7 @@ SAVED = {
     "tabs": lambda text: text.replace(",", "\t"),
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "title_and_empty_rows": lambda text: "My study, 2026\n\n" + text.replace("\n", "\n,,,\n\n"),
+    "none": lambda text: text.replace(",normal,", ",Normal; none,"),
     "spaces": lambda text: text.replace(",", " , "),
     "quoted_list": lambda text: text.replace("af;Late Notch", '"Atrial fibrillation, late-notch"'),
 }
@@ -111,6 +112,7 @@ def test_a_table_as_people_save_it(mine, how):
         (HEADER + "none.npy,1,af,200,mV\n", "line 2: Cannot read"),
         (HEADER + "Smith 0.npy,1,af,,mV\n", "a column rate_hz"),
         (HEADER + "Smith 0.npy,1,af,fast,mV\n", "rate_hz is not a number"),
+        (HEADER + 'Smith 0.npy,1,af,"1,000",mV\n', "a thousand or a fraction"),
         (HEADER + "Smith 1.npy,1,af,200,uV\n", "unit is likely wrong"),
         (HEADER + "Smith 1.npy,1,mine,200,mV\n", "how to train on a new label"),
         ("file,patient,labels,split\na.npy,1,af,train\nb.npy,1,af,test\n", "both train and test"),

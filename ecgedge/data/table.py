@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ MOST_LABELS = 64
 _REQUIRED = ("file", "patient", "labels")
 _OPTIONAL = ("split", "sex", "age", "recording", "rate_hz", "unit", "gain", "lead")
 _COLUMN_NAMES = {"label": "labels", "filename": "file", "file_name": "file", "patient_id": "patient", "rate": "rate_hz"}
+_NOTHING = ("none", "na", "n/a", "nan", "-")
 _SPLIT_NAMES = {"training": "train", "val": "validation", "valid": "validation"}
 _LABEL_NAMES = {label.lower(): label for label in (*RHYTHM_LABELS, *diagnoses.FINDINGS)} | {
     "afib": "af",
@@ -97,7 +99,7 @@ class Table:
             row = dict.fromkeys(_REQUIRED + _OPTIONAL, "") | dict(zip(names, cells, strict=False))
             if empty := [name for name in ("file", "patient") if not row[name]]:
                 raise self._error(line, f"its {empty[0]} is empty.")
-            row["patient"] = row["patient"].casefold()
+            row["patient"] = _folded(row["patient"])
             yield _Row(line, row, self._labels(line, ";".join((row["labels"], *extra))))
 
     def _header(self, lines: list[str]) -> tuple[int, str, list[str]]:
@@ -113,7 +115,9 @@ class Table:
 
     def _labels(self, line: int, cell: str) -> frozenset[str]:
         labels: set[str] = set()
-        for part in filter(str.strip, re.split("[;,|]", cell.casefold())):
+        for part in filter(str.strip, re.split("[;,|\t\n]", _folded(cell))):
+            if part.strip() in _NOTHING:
+                continue
             words = part.split()
             for label in words if set(words) <= _LABEL_NAMES.keys() else [re.sub(r"[\s-]+", "_", part.strip())]:
                 if not re.fullmatch(r"\w{1,40}", label):
@@ -169,6 +173,11 @@ class Table:
             raise InputError(f"Cannot read {notes}: {error}.") from error
 
 
+def _folded(text: str) -> str:
+    """One patient typed in two ways would be two, and could leak between splits."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
 def _column(cell: str) -> str:
     name = re.sub(r"[\s-]+", "_", cell.strip(' \t\r\n"#').lower())
     return _COLUMN_NAMES.get(name, name)
@@ -185,6 +194,8 @@ def _recording(path: Path, cells: dict[str, str]) -> Recording:
 
 
 def _number(cells: dict[str, str], name: str) -> float | None:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cells[name]):
+        raise InputError(f"Its {name}, {cells[name]}, may be a thousand or a fraction. Write it without the comma.")
     try:
         return float(cells[name].replace(",", ".")) if cells[name] else None
     except ValueError as error:

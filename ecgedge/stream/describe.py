@@ -1,5 +1,6 @@
 """The classifier's input: a beat beside the wearer's usual beat, and its timing among its neighbours."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,11 @@ class Described(NamedTuple):
     p_mismatch: np.ndarray
     p_size: np.ndarray
     level_uv: np.ndarray
+
+    @staticmethod
+    def joined(blocks: Sequence["Described"]) -> "Described":
+        beats, *others = zip(*blocks, strict=True)
+        return Described(Beats.joined(beats), *map(np.concatenate, others))
 
 
 class Describer:
@@ -212,7 +218,7 @@ def _columns(*columns: np.ndarray) -> np.ndarray:
 
 
 def _mean(total: np.ndarray, count: np.ndarray, default: np.ndarray) -> np.ndarray:
-    return np.where(count > 0, total // np.maximum(count, 1), default)
+    return np.floor_divide(total, count, out=default.copy(), where=count > 0)
 
 
 def _sizes(waves: np.ndarray, divisor: int) -> np.ndarray:

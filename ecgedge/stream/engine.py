@@ -13,7 +13,6 @@ from ecgedge.stream.frontend import View
 from ecgedge.stream.gaps import MARGIN
 from ecgedge.stream.patterns import pause_before
 from ecgedge.stream.segment import SUBSAMPLES
-from ecgedge.stream.statistics import BeatStatistics
 from ecgedge.stream.stopwatch import stage
 from ecgedge.stream.verdict import Verdict
 from ecgedge.stream.windows import Windows
@@ -27,7 +26,6 @@ class Engine:
         self._classifier = models.graphs["classifier"]
         self._labels = models.entries["classifier"].labels
         self._finder = BeatFinder(models.graphs)
-        self._statistics = BeatStatistics()
         self._windows = Windows(models)
         self._verdict = Verdict(models.entries)
         self._gap_s = 0.0
@@ -48,7 +46,7 @@ class Engine:
             return []
         beats = described.beats
         logits = self._classifier.logits(described.segments, described.features)
-        self._windows.add_beats(beats.position, self._statistics.rows(described, logits))
+        self._windows.add_beats(described, logits)
 
         labels = [self._labels[index] for index in logits.argmax(axis=1).tolist()]
         times_s = np.minimum(view.seconds(beats.peak / SUBSAMPLES), duration_s).round(4).tolist()

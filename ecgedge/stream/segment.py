@@ -1,5 +1,6 @@
 """Beat segmentation: the R peak, the interval before it, and the waveform around it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,10 @@ class Beats(NamedTuple):
     def take(self, rows: slice) -> "Beats":
         return Beats(*(field[rows] for field in self))
 
+    @staticmethod
+    def joined(blocks: Sequence["Beats"]) -> "Beats":
+        return Beats(*map(np.concatenate, zip(*blocks, strict=True)))
+
 
 class Segmenter:
     def __init__(self) -> None:
@@ -44,7 +49,7 @@ class Segmenter:
         beats = self._waiting
         if len(positions):
             new = self._cut(view, positions, scores)
-            beats = Beats(*map(np.concatenate, zip(beats, new, strict=True))) if beats else new
+            beats = Beats.joined((beats, new)) if beats else new
         if beats is None:
             return None
         final = int(beats.position.searchsorted(view.stop))
@@ -97,7 +102,7 @@ def _samples(peaks: np.ndarray) -> np.ndarray:
 
 
 def _centred(rows_uv: np.ndarray) -> np.ndarray:
-    rows_uv -= np.trunc(rows_uv.sum(axis=1, keepdims=True) / rows_uv.shape[1])
+    rows_uv -= np.trunc(np.add.reduce(rows_uv, axis=1, keepdims=True) / rows_uv.shape[1])
     return rows_uv
 
 

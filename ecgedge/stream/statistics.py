@@ -8,7 +8,6 @@ from ecgedge.stream.describe import LOG_TABLE, RESTING, Described
 from ecgedge.stream.history import History
 from ecgedge.stream.pooling import pool_max, pool_sum
 from ecgedge.stream.segment import AFTER, BEFORE
-from ecgedge.stream.stopwatch import stage
 
 STATISTICS = (
     "slow",
@@ -64,7 +63,6 @@ class BeatStatistics:
         self._ectopic = History(2)
         self._unsure = History(2)
 
-    @stage("windows")
     def rows(self, described: Described, logits: np.ndarray) -> np.ndarray:
         """One row a beat. A row of zeros adds nothing to a pool."""
         beats, log, earlier = described.beats, described.log, described.earlier_logs

@@ -7,9 +7,10 @@ from ecgedge.runtime.bundle import Models
 from ecgedge.stream.columns import column_rows, pool_columns, trunk_input, usable_seconds
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.decide import Decider
+from ecgedge.stream.describe import Described
 from ecgedge.stream.frontend import View
 from ecgedge.stream.segment import SUBSAMPLES
-from ecgedge.stream.statistics import NO_ROWS, pool_beats
+from ecgedge.stream.statistics import NO_ROWS, BeatStatistics, pool_beats
 from ecgedge.stream.stopwatch import stage
 
 WINDOW_S, HOP_S, FIRST_S, SHORTEST_S = 30, 5, 10, 8
@@ -26,12 +27,13 @@ class Windows:
         self._seconds = 0
         # The last WHOLE_S seconds: a column each and then whether it is usable; the beats and their seconds.
         self._columns = np.empty((0, trunk.outputs()[0].channels + 1), np.uint8)
-        self._beat_rows = [NO_ROWS]
-        self._beat_seconds = [np.empty(0, np.int64)]
+        self._beat_rows, self._beat_seconds = NO_ROWS, np.empty(0, np.int64)
+        self._statistics = BeatStatistics()
+        self._new_beats: list[tuple[Described, np.ndarray]] = []
 
-    def add_beats(self, positions: np.ndarray, rows: np.ndarray) -> None:
-        self._beat_rows.append(rows)
-        self._beat_seconds.append(positions // RATE_HZ)
+    def add_beats(self, described: Described, logits: np.ndarray) -> None:
+        """They wait for the next hop: the statistics of a few beats cost no more than those of one."""
+        self._new_beats.append((described, logits))
 
     @stage("windows")
     def advance(self, view: View, duration_s: float) -> list[Window]:
@@ -59,15 +61,21 @@ class Windows:
         self._columns = np.concatenate((self._columns[-WHOLE_S:], column_rows(new, usable)))
         self._seconds = seconds
 
-        beat_seconds = np.concatenate(self._beat_seconds)
-        kept = slice(beat_seconds.searchsorted(seconds - len(self._columns)), None)
-        self._beat_seconds, self._beat_rows = [beat_seconds[kept]], [np.concatenate(self._beat_rows)[kept]]
+        if self._new_beats:
+            blocks, logits = zip(*self._new_beats, strict=True)
+            described, self._new_beats = Described.joined(blocks), []
+            self._beat_rows = np.concatenate(
+                (self._beat_rows, self._statistics.rows(described, np.concatenate(logits)))
+            )
+            self._beat_seconds = np.concatenate((self._beat_seconds, described.beats.position // RATE_HZ))
+        kept = slice(self._beat_seconds.searchsorted(seconds - len(self._columns)), None)
+        self._beat_seconds, self._beat_rows = self._beat_seconds[kept], self._beat_rows[kept]
 
     def _judge(self, starts: np.ndarray, stops: np.ndarray, duration_s: float) -> list[Window]:
         first = self._seconds - len(self._columns)
         pooled, usable_s = pool_columns(self._columns, starts - first, stops - first)
-        seconds = self._beat_seconds[0]
-        rows = self._beat_rows[0] * self._columns[:, -1:].take(seconds - first, axis=0, mode="clip")
+        seconds = self._beat_seconds
+        rows = self._beat_rows * self._columns[:, -1:].take(seconds - first, axis=0, mode="clip")
         beats = pool_beats(rows, seconds.searchsorted(starts), seconds.searchsorted(stops), usable_s)
         logits = self._head.logits(pooled, beats.features)
         enough = beats.credible & (usable_s >= SHORTEST_S - self._warmup_s) & (3 * usable_s >= stops - starts)

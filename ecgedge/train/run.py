@@ -14,7 +14,7 @@ from ecgedge.data.table import Table, is_table, table_path
 from ecgedge.errors import InputError
 from ecgedge.files import new_folder, require_unused, write_bytes
 from ecgedge.runtime.backends import Model
-from ecgedge.runtime.bundle import FORMAT, Bundle, Finding, Manifest, ModelEntry
+from ecgedge.runtime.bundle import FORMAT, Bundle, Finding, Manifest, Measurement, ModelEntry
 from ecgedge.runtime.layout import MODEL_GRAPHS, arrays_name
 from ecgedge.stream.spec import pipeline_spec
 from ecgedge.train.assess import assess
@@ -23,7 +23,7 @@ from ecgedge.train.network import stored_network
 from ecgedge.train.package import package
 from ecgedge.train.recipe import SHAPES, ModelRecipe, read_recipe
 from ecgedge.train.stages import FLOAT_STAGES, Stages
-from ecgedge.train.task import Tasks
+from ecgedge.train.task import Task, Tasks
 
 _JOB = "job.json"
 _Identity = tuple[dict[str, tuple[ModelRecipe, int]], tuple[str, ...], str | None, str]
@@ -103,18 +103,12 @@ def run(job: Job, data: Path, out: Path, progress: Progress) -> Bundle:
         networks[name], rows = Stages(task, recipe, seed, work, progress, base).run(job.prunes, job.quantizes)
         upstream |= models_of(named_graphs(name, networks[name]))
         learnt += compress(recipe.findings, task.learnt)
-        credits = entries[name].credits if recipe.fine_tune else []
-        credits = list(dict.fromkeys(credits + [CORPORA[each].credit for each in recipe.data if each in CORPORA]))
-        entries[name] = ModelEntry(
-            SHAPES[name].labels, seed, msgspec.to_builtins(recipe), credits, task.score_name, rows
-        )
-        entries[name].findings = [Finding(finding) for finding in recipe.findings]
+        entries[name] = _entry(task, recipe, seed, rows, entries[name] if recipe.fine_tune else None)
 
+    manifest = Manifest(FORMAT, pipeline_spec(), {name: entries[name] for name in SHAPES if name in entries})
     require_unused(out)
     with new_folder(out) as folder:
-        bundle = Bundle(
-            folder, Manifest(FORMAT, pipeline_spec(), {name: entries[name] for name in SHAPES if name in entries})
-        )
+        bundle = Bundle(folder, manifest)
         stages = ("float", "pruned") if job.quantizes else FLOAT_STAGES
         _copy(work, folder, (arrays_name(name, stage) for name in job.recipes for stage in stages))
         if source:
@@ -128,6 +122,12 @@ def run(job: Job, data: Path, out: Path, progress: Progress) -> Bundle:
             bundle.save_manifest()
     shutil.rmtree(work)
     return Bundle.open(out)
+
+
+def _entry(task: Task, recipe: ModelRecipe, seed: int, rows: list[Measurement], base: ModelEntry | None) -> ModelEntry:
+    credits = [*(base.credits if base else ()), *(CORPORA[each].credit for each in recipe.data if each in CORPORA)]
+    table, findings = msgspec.to_builtins(recipe), [Finding(name) for name in recipe.findings]
+    return ModelEntry(SHAPES[task.name].labels, seed, table, [*dict.fromkeys(credits)], task.score_name, rows, findings)
 
 
 def _for_data(name: str, recipe: ModelRecipe, data: Path) -> ModelRecipe:

@@ -15,10 +15,18 @@ from ecgedge.data.ectopy import ventricular_beats
 from ecgedge.data.record import Record, Split
 from ecgedge.errors import InputError
 from ecgedge.runtime.backends import Model
+from ecgedge.train.beat_sampling import ClassifierSampler, DetectorSampler, RefereeSampler
 from ecgedge.train.examples import BeatExamples, Examples, Sample, WindowExamples
 from ecgedge.train.recipe import SHAPES, ModelRecipe
-from ecgedge.train.sampling import SAMPLERS, Sampler
+from ecgedge.train.sampling import Sampler
+from ecgedge.train.window_sampling import WindowSampler
 
+_SAMPLERS: dict[str, type[Sampler]] = {
+    "detector": DetectorSampler,
+    "referee": RefereeSampler,
+    "classifier": ClassifierSampler,
+    "window": WindowSampler,
+}
 _SCORED = {
     "detector": ("beat",),
     "referee": ("beat",),
@@ -101,7 +109,7 @@ class Tasks:
         # Validation examples do not depend on the seed, so that runs can be compared.
         rng = np.random.default_rng([seed, 1] if split == "train" else 0)
         records = [record for corpus in recipe.data if corpus != "nstdb" for record in self.records(corpus, split)]
-        sampler = SAMPLERS[name](recipe, upstream, noise, ventricular_beats(records, rng), rng)
+        sampler = _SAMPLERS[name](recipe, upstream, noise, ventricular_beats(records, rng), rng)
         pieces = [piece for record in records for piece in sampler.pieces(record)]
         tracked = self._track(pieces, f"{name}: {split} examples")
         if split == "train":

@@ -1,0 +1,123 @@
+"""Examples for the window model."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from ecgedge.data import augment
+from ecgedge.data.diagnoses import RHYTHM_FINDINGS, implied_findings
+from ecgedge.data.record import RHYTHM_LABELS, Record, within
+from ecgedge.runtime.graph import warmup_steps
+from ecgedge.stream.beats import BeatFinder
+from ecgedge.stream.columns import trunk_input, usable_seconds
+from ecgedge.stream.condition import RATE_HZ
+from ecgedge.stream.statistics import NO_ROWS, BeatStatistics, pool_beats
+from ecgedge.stream.windows import SHORTEST_S, WHOLE_S, WINDOW_S
+from ecgedge.train.examples import Sample
+from ecgedge.train.sampling import Sampler, pieces_of, view_of_record
+
+
+class WindowSampler(Sampler):
+    noise_share = 0.06
+    _HOLTER_WINDOWS = 20
+    _LEAD_IN_S = 45
+
+    def pieces(self, record: Record) -> Iterator[Record]:
+        if record.rhythms or record.findings:
+            # A label on a long recording is taken to hold throughout.
+            pieces = [record] if record.duration_s <= WHOLE_S else pieces_of(record, WINDOW_S)
+            return (self._with_own_beats(piece) for piece in pieces if piece.duration_s >= SHORTEST_S)
+        ends_s = self.rng.permutation(np.arange(self._LEAD_IN_S + WINDOW_S, record.duration_s, WINDOW_S))
+        return islice(filter(None, (self._holter_window(record, end_s) for end_s in ends_s)), self._HOLTER_WINDOWS)
+
+    def turns(self, record: Record) -> int:
+        """The few recordings with findings of shape are all there is to learn those from."""
+        return 2 if record.findings.keys() - RHYTHM_FINDINGS else 1
+
+    def _holter_window(self, record: Record, end_s: float) -> Record | None:
+        """These teach the hard case, that frequent early beats are not AF, and a stream that is long under way."""
+        window = record.cut(end_s - WINDOW_S, end_s)
+        if window.beat_times_s is None or within(window.beat_times_s, window.unscored_s).any():
+            return None
+        in_af = within(window.beat_times_s, window.fibrillation_s)
+        if in_af.any() and in_af.all():
+            rhythm, findings = "af", {}
+        elif not in_af.any() and np.isin(window.beat_labels, ("S", "V")).sum() >= 3:
+            rhythm, findings = "other", _ectopic_findings(window)
+        else:
+            return None
+        piece = record.cut(end_s - WINDOW_S - self._LEAD_IN_S, end_s)
+        lead_in_s = np.array([[0, self._LEAD_IN_S]])
+        return replace(piece, rhythms=frozenset({rhythm}), findings=findings, unscored_s=lead_in_s)
+
+    def vary(self, record: Record) -> Record:
+        rng = self.rng
+        turns = len(record.leads_mv) > 1 and self._sometimes(0.6)
+        record = augment.turn_axis(record, rng.uniform(-0.4, 0.8) if turns else 0)
+        varied = self._with_arrhythmia(record, (0.07, 0.02, 0.03, 0.04))
+        if varied is not record:
+            record = _relabelled(varied)
+        elif record.beat_times_s is not None and record.duration_s < WINDOW_S / 2:
+            record = self._repeated(record)
+        # A part of a normal or AF recording is the same; a part of any other may not be.
+        elif record.rhythms in ({"normal"}, {"af"}) and 12 < record.duration_s <= WHOLE_S and self._sometimes(0.2):
+            length_s = rng.uniform(10, record.duration_s)
+            start_s = rng.uniform(0, record.duration_s - length_s)
+            record = record.cut(start_s, start_s + length_s)
+        # Size is evidence for some findings, but never for a rhythm.
+        spread = 0.05 if record.findings.keys() - RHYTHM_FINDINGS else 0.6
+        record = replace(record, leads_mv=record.leads_mv * np.exp(rng.normal(0, spread)))
+        return self._as_from_a_device(augment.stretch(record, rng.uniform(0.97, 1.03)), 0.1)
+
+    def _repeated(self, record: Record) -> Record:
+        """A resting ECG is shorter than a wearer's, and seldom very fast or slow: alone they teach that fast is AF."""
+        rng, length_s = self.rng, self.rng.uniform(10, WINDOW_S)
+        if record.rhythms == {"af"} and self._sometimes(0.4):
+            return replace(augment.at_rate(record, rng.uniform(60, 160), length_s), findings=implied_findings("af"))
+        if record.rhythms == {"normal"} and self._sometimes(0.1):
+            rate_bpm = rng.uniform(110, 230) if self._sometimes(0.8) else rng.uniform(28, 44)
+            findings = implied_findings("other") | ({"sinus_tachycardia": rate_bpm > 100} if rate_bpm < 150 else {})
+            return replace(augment.at_rate(record, rate_bpm, length_s), rhythms=frozenset({"other"}), findings=findings)
+        only_normal_beats = (record.beat_labels == "N").all()
+        return augment.at_rate(record, None, length_s) if only_normal_beats and self._sometimes(0.3) else record
+
+    def sample(self, record: Record, thin: bool) -> Sample | None:
+        view = view_of_record(record)
+        seconds, warmup_s = view.end // RATE_HZ, warmup_steps(self.recipe.geometry)
+        lead_in_s = int(record.unscored_s[record.unscored_s[:, 0] <= 0, 1].max(initial=0))
+        usable = usable_seconds(view, 0, seconds, warmup_s) & (np.arange(seconds) >= lead_in_s)
+        if not usable.any():
+            return None
+        rows = NO_ROWS
+        if described := BeatFinder(self.upstream).advance(view):
+            logits = self.upstream["classifier"].logits(described.segments, described.features)
+            counted = np.append(usable, False)[described.beats.position // RATE_HZ]
+            rows = BeatStatistics().rows(described, logits)[counted]
+        features = pool_beats(rows, np.array([0]), np.array([len(rows)]), usable.sum(keepdims=True)).features
+        allowed = np.array([[label in record.rhythms or not record.rhythms for label in RHYTHM_LABELS]])
+        findings = np.array([[record.findings.get(name, np.nan) for name in self.recipe.findings]], np.float32)
+        first = max(lead_in_s - warmup_s, 0)
+        return Sample(trunk_input(view, first, seconds), features, allowed, usable[first:], findings)
+
+
+def _ectopic_findings(record: Record) -> dict[str, bool]:
+    labels = "".join(record.beat_labels)
+    return {
+        "atrial_fibrillation": False,
+        "atrial_premature_beat": "S" in labels,
+        "ventricular_premature_beat": "V" in labels,
+        "bigeminy": bool(re.search("([SV]N){3}", labels)),
+    }
+
+
+def _relabelled(record: Record) -> Record:
+    """The findings of a recording with a synthetic arrhythmia. The sinus rhythm before AF is only a lead-in."""
+    if len(record.fibrillation_s):
+        lead_in_s = np.array([[0, record.fibrillation_s[0, 0]]])
+        return replace(record, findings=implied_findings("af"), unscored_s=lead_in_s)
+    if (record.beat_labels == "N").all():
+        return replace(record, rhythms=frozenset({"normal", "other"}))
+    return replace(record, findings=_ectopic_findings(record))
