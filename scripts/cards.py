@@ -8,9 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from ecgedge.data.diagnoses import FINDINGS
 from ecgedge.evaluate.tables import tables
-from ecgedge.runtime.bundle import Bundle, Finding
 
 CARDS = sorted((Path(__file__).parent.parent / "export").glob("*.md"))
 # A card asks for a table by its title, and for some of its rows by a pattern.
@@ -22,22 +20,10 @@ def markdown(header, rows):
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
 
-def not_assessed():
-    findings = {finding.name: finding for finding in Bundle.open().manifest.models["window"].findings}
-    rows = {
-        name: [str(each.positive_patients), "{:.3f} ({:.3f}–{:.3f})".format(*each.auroc) if each.auroc else ""]
-        for name in FINDINGS
-        if not (each := findings.get(name, Finding(name, False, positive_patients=0))).assessed
-    }
-    return markdown(["Not assessed", "Positive patients", "AUROC"], rows)
-
-
 def main() -> None:
     found = {table.title: table for table in tables(json.load(sys.stdin), subgroups=True)}
 
     def filled(block):
-        if block["title"] == "Not assessed":
-            return block[1] + not_assessed()
         title, columns, rows = found[block["title"]]
         chosen = {name: cells for name, cells in rows.items() if re.fullmatch(block["rows"] or ".*", name)}
         return block[1] + markdown([title, *(column.title for column in columns)], chosen)

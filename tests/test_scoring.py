@@ -18,6 +18,7 @@ from ecgedge.evaluate.noise import with_noise
 from ecgedge.evaluate.outcome import Outcome
 from ecgedge.evaluate.rhythm import rhythm_scores
 from ecgedge.evaluate.scores import calibration_error, ranking_scores
+from ecgedge.runtime.bundle import Finding
 from ecgedge.train.assess import thresholds
 
 
@@ -108,7 +109,7 @@ def test_a_declined_recording_is_a_miss_and_the_interval_is_the_binomial_one():
 def test_a_declined_finding_is_not_found_and_an_unknown_one_is_not_scored():
     cases = [({"lvh": True}, {"lvh": 0.9}), ({"lvh": True}, {}), ({"lvh": False}, {"lvh": 0.1}), ({}, {"lvh": 0.95})]
     outcomes = [outcome(name=str(index), findings=truth, found=found) for index, (truth, found) in enumerate(cases)]
-    (scores,) = finding_scores(outcomes, ["lvh", "rbbb"])["labels"].values()
+    (scores,) = finding_scores(outcomes, [Finding("lvh"), Finding("rbbb")])["labels"].values()
     assert (scores["recordings"], scores["positive_patients"], scores["auroc"]) == (3, 2, 0.5)
 
 

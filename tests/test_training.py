@@ -129,7 +129,7 @@ def test_fine_tuning_repairs_a_costly_quantization(bundle, data, tmp_path, monke
 
     monkeypatch.setattr("ecgedge.train.stages.calibrate", ruinous)
     recipe = tmp_path / "recipe.toml"
-    recipe.write_text(RECIPE.replace("epochs = 2, learning_rate = 0.0001", "epochs = 15, learning_rate = 0.01"))
+    recipe.write_text(RECIPE.replace("epochs = 2, learning_rate = 0.0001", "epochs = 25, learning_rate = 0.01"))
     redone = run.run(run.quantize_job(bundle.folder, recipe), data, tmp_path / "out", Progress(disable=True))
     assert min(redone.manifest.models[name].measurements[-1].score for name in read_recipe(recipe).models) > 0.8
 

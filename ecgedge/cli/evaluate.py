@@ -56,18 +56,18 @@ def evaluate(
 
 def _print_tables(scores: dict[str, Any], subgroups: bool) -> None:
     from rich import box
-    from rich.table import Table
+    from rich.table import Column, Table
 
     from ecgedge.evaluate.tables import tables, worst
 
     out = console()
     out.print(f"Split: {scores['split']}. In brackets: 95% intervals, by bootstrap over patients.")
     for title, columns, rows in tables(scores, subgroups):
-        table = Table(title, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+        table = Table(Column(title, overflow="fold"), box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
         for column in columns:
             table.add_column(column.title, justify="right", overflow="fold")
         for name, cells in rows.items():
-            table.add_row(printable(name), *cells)
+            table.add_row(printable(name), *(cell.replace(" ", "\n") for cell in cells))
         out.print(table)
     if scores["not_assessed"]:
         out.print(f"Labels in the data that this bundle does not assess: {', '.join(scores['not_assessed'])}\n")

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args
 
+from msgspec.structs import replace
 from rich.progress import Progress
 
 from ecgedge.data.corpora import CORPORA, read_corpus
@@ -19,7 +20,8 @@ from ecgedge.evaluate.findings import finding_scores
 from ecgedge.evaluate.noise import NOISE, with_noise
 from ecgedge.evaluate.outcome import Outcome, outcomes_of
 from ecgedge.evaluate.rhythm import rhythm_scores
-from ecgedge.runtime.bundle import Bundle
+from ecgedge.runtime.backends import FIRMWARE_BACKENDS
+from ecgedge.runtime.bundle import Bundle, Models, load_models
 from ecgedge.stream.result import analyze
 
 # EC57 gives a detector five minutes to learn. The CPSC 2021 records are often shorter than that.
@@ -33,14 +35,18 @@ Part = Split | Literal["all"]
 
 def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, progress: Progress) -> Scores:
     """Scores for each data set that `data` has."""
-    bundle, run = Bundle.open(model), partial(analyze, backend=backend, model=model)
+    bundle = Bundle.open(model)
+    window = bundle.manifest.models["window"]
+    if backend in FIRMWARE_BACKENDS:
+        run, findings = partial(analyze, backend=backend, model=model), list(window.assessed.values())
+    else:
+        run, findings = partial(analyze, model=_showing_all(load_models(model, backend))), window.findings
     split = split or _default_split(data, bundle)
     sets = {
         name: outcomes
         for name, records in labelled_sets(data, split)
         if (outcomes := outcomes_of(progress.track(records, description=name), run))
     }
-    assessed = [finding.name for finding in bundle.manifest.models["window"].assessed.values()]
     scores: Scores = {"split": split, "beats": {}, "episodes": {}, "rhythm": {}, "findings": {}}
     for name, outcomes in sets.items():
         if annotated := [each for each in outcomes if each.record.episodes_s]:
@@ -53,10 +59,10 @@ def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, p
     if len(diagnosed) > 1:
         diagnosed[POOLED] = list(chain(*diagnosed.values()))
     for name, outcomes in diagnosed.items():
-        if (found := finding_scores(outcomes, assessed))["labels"]:
+        if (found := finding_scores(outcomes, findings))["labels"]:
             scores["findings"][name] = found
     present = {name for outcomes in diagnosed.values() for each in outcomes for name in each.record.findings}
-    scores["not_assessed"] = sorted(present - set(assessed))
+    scores["not_assessed"] = sorted(present - {finding.name for finding in window.assessed.values()})
     if not sets:
         raise InputError(
             f"{data} has no {split} records: no {DEFAULT_NAME}, and no folder named {', '.join(_SCORED)}. "
@@ -68,6 +74,13 @@ def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, p
             "on both sides. docs/own-data.md shows how to train on a new label."
         )
     return scores
+
+
+def _showing_all(models: Models) -> Models:
+    """With the findings that the stream withholds too, so that anyone can see why. They are still never flagged."""
+    window = models.entries["window"]
+    shown = replace(window, findings=[replace(finding, assessed=True) for finding in window.findings])
+    return Models(models.graphs, {**models.entries, "window": shown})
 
 
 def diagnosed_sets(sets: dict[str, list[Outcome]]) -> dict[str, list[Outcome]]:

@@ -80,7 +80,7 @@ _FINDINGS = (
     Column("Flag sensitivity", "sensitivity", ".2f"),
     Column("Flag specificity", "specificity", ".3f"),
 )
-_REFERENCES = {"annotated": "annotations", "rule": "rule on reference beats"}
+_REFERENCES = {"annotated": "annotations", "rule": "rule"}
 
 
 def tables(scores: Scores, subgroups: bool = False) -> Iterator[Table]:
@@ -122,7 +122,8 @@ def tables(scores: Scores, subgroups: bool = False) -> Iterator[Table]:
         ("AF", _AF, rhythm),
         ("Normal recordings", _NORMAL, rhythm),
         ("Early atrial beats without AF", _EARLY, early),
-        ("Findings", _FINDINGS, dict(sorted(labels.items(), key=lambda item: item[0].casefold()))),
+        ("Findings", _FINDINGS, {name: row for name, row in labels.items() if row["assessed"]}),
+        ("Not assessed", _FINDINGS[:2], {name: row for name, row in labels.items() if not row["assessed"]}),
         ("Superclasses", (Column("Macro AUROC", "superclass_auroc"),), superclasses),
     ):
         cells = {name: [_cell(row, column) for column in columns] for name, row in rows.items()}

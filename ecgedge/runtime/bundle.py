@@ -35,9 +35,6 @@ class Finding(msgspec.Struct):
     name: str
     assessed: bool = True  # if not, the stream says nothing of it
     threshold: float | None = None  # it is flagged above this probability
-    # Its test scores, where they decided whether it is assessed.
-    positive_patients: int | None = None
-    auroc: tuple[float, float, float] | None = None  # and its 95% interval
 
 
 class ModelEntry(msgspec.Struct):

@@ -38,8 +38,14 @@ def assess(
     findings = [Finding(name, name in learnt) for name in recipe.findings]
     if recipe.report.positive_patients or recipe.report.auroc:
         tested = list(chain(*diagnosed_sets(outcomes("test")).values()))
-        scores = finding_scores(tested, recipe.findings)["labels"] if tested else {}
-        findings = [_gated(finding, scores.get(finding.name), recipe) for finding in findings]
+        scores = finding_scores(tested, findings)["labels"] if tested else {}
+        proven = {
+            name
+            for name, found in scores.items()
+            if found["positive_patients"] >= recipe.report.positive_patients
+            and found["auroc_ci"][0] > recipe.report.auroc
+        }
+        findings = [Finding(name, name in learnt and name in proven) for name in recipe.findings]
 
     names = [finding.name for finding in findings if finding.assessed and finding.name not in _NEVER_FLAGGED]
     validated = list(chain(*outcomes("validation").values()))
@@ -58,11 +64,3 @@ def thresholds(chances: np.ndarray, false_alarms: float) -> list[float]:
     ranked = np.maximum(np.sort(np.vstack((chances, np.zeros(chances.shape[1]))), axis=0), _LOWEST_THRESHOLD)
     allowed = false_alarms * len(chances)
     return next(row for row in ranked if (chances > row).any(axis=1).sum() <= allowed).tolist()
-
-
-def _gated(finding: Finding, scores: dict | None, recipe: ModelRecipe) -> Finding:
-    if scores is None:
-        return Finding(finding.name, False, positive_patients=0)
-    patients, (low, high) = scores["positive_patients"], scores["auroc_ci"]
-    passes = patients >= recipe.report.positive_patients and low > recipe.report.auroc
-    return Finding(finding.name, finding.assessed and passes, None, patients, (scores["auroc"], low, high))

@@ -25,8 +25,9 @@ static uint32_t call(uint32_t operation, uint32_t first, uint32_t second, uint32
 }
 
 int board_read(void *bytes, size_t size) {
-    for (uint32_t left = size, before; left; ) {
-        before = left, left = call(READ, input, (uint32_t)bytes + size - left, left);
+    for (uint32_t left = size, before; left;) {
+        before = left;
+        left = call(READ, input, (uint32_t)bytes + size - left, left);
         if (left >= before) return 0;
     }
     return 1;
@@ -59,7 +60,8 @@ void reset(void) {
     for (volatile uint32_t *word = data_start; word < data_end; word++) *word = data_load[word - data_start];
     for (volatile uint32_t *word = bss_start; word < bss_end; word++) *word = 0;
     SYSTICK[1] = TICK_MASK, SYSTICK[2] = 0, SYSTICK[0] = 5; /* on, at the processor's clock */
-    input = call(OPEN, (uint32_t) ":tt", 0, 3), output = call(OPEN, (uint32_t) ":tt", 4, 3);
+    input = call(OPEN, (uint32_t)":tt", 0, 3);
+    output = call(OPEN, (uint32_t)":tt", 4, 3);
     semihost(EXIT, main() ? EXIT_IN_ERROR : EXIT_NORMALLY);
 }
 

@@ -21,7 +21,8 @@ static uint32_t stage_counts[ECGEDGE_STAGES + 1];
 static int stage = ECGEDGE_STAGES;
 
 APART void ecgedge_stage_begins(int next) {
-    stage_ticks[stage] += board_lap(), stage_counts[stage]++;
+    stage_ticks[stage] += board_lap();
+    stage_counts[stage]++;
     stage = next;
 }
 
@@ -33,37 +34,66 @@ static void resume_clock(void) { (void)board_lap(); }
 #endif
 
 static void on_beat(void *user, const ecgedge_beat *beat) {
-    (void)user, pause_clock();
-    send_head(BEAT, 5), send_wide(beat->time_us), send_word(beat->interval_us);
-    send_word(beat->confidence), send_word(beat->label);
+    (void)user;
+    pause_clock();
+    send_head(BEAT, 5);
+    send_wide(beat->time_us);
+    send_word(beat->interval_us);
+    send_word(beat->confidence);
+    send_word(beat->label);
     resume_clock();
 }
 
 static void send_window(int32_t kind, const ecgedge_window *window) {
-    send_head(kind, 8 + ECGEDGE_RHYTHMS + 2 * ECGEDGE_FINDINGS), send_wide(window->start_us), send_wide(window->end_us);
-    send_word(window->live_us), send_word(window->heart_rate_dbpm), send_word(window->rhythm), send_word(window->judged);
+    send_head(kind, 8 + ECGEDGE_RHYTHMS + 2 * ECGEDGE_FINDINGS);
+    send_wide(window->start_us);
+    send_wide(window->end_us);
+    send_word(window->live_us);
+    send_word(window->heart_rate_dbpm);
+    send_word(window->rhythm);
+    send_word(window->judged);
     for (int i = 0; i < ECGEDGE_RHYTHMS; i++) send_word(window->probabilities[i]);
     for (int i = 0; i < ECGEDGE_FINDINGS; i++) send_word(window->findings[i]);
     for (int i = 0; i < ECGEDGE_FINDINGS; i++) send_word(window->flagged[i]);
 }
 
 static void on_window(void *user, const ecgedge_window *window) {
-    (void)user, pause_clock(), send_window(WINDOW, window), resume_clock();
+    (void)user;
+    pause_clock();
+    send_window(WINDOW, window);
+    resume_clock();
 }
 
 static void on_gap(void *user, int64_t start_us, int64_t end_us) {
-    (void)user, pause_clock(), send_head(GAP_SEEN, 4), send_wide(start_us), send_wide(end_us), resume_clock();
+    (void)user;
+    pause_clock();
+    send_head(GAP_SEEN, 4);
+    send_wide(start_us);
+    send_wide(end_us);
+    resume_clock();
 }
 
 static void synchronise(void) {
 #ifdef ECGEDGE_PROFILE
     /* What a call of the profiler itself costs, to be taken off each stage. */
-    pause_clock(), stage_ticks[ECGEDGE_STAGES] = stage_counts[ECGEDGE_STAGES] = 0;
-    for (int i = 0; i < 8; i++) pause_clock(), pause_clock(), pause_clock(), pause_clock();
+    pause_clock();
+    stage_ticks[ECGEDGE_STAGES] = stage_counts[ECGEDGE_STAGES] = 0;
+    for (int i = 0; i < 8; i++) {
+        pause_clock();
+        pause_clock();
+        pause_clock();
+        pause_clock();
+    }
     send_head(PROFILE, 4 * (ECGEDGE_STAGES + 1));
-    for (int i = 0; i <= ECGEDGE_STAGES; i++) send_wide(stage_ticks[i]), send_wide(stage_counts[i]);
+    for (int i = 0; i <= ECGEDGE_STAGES; i++) {
+        send_wide(stage_ticks[i]);
+        send_wide(stage_counts[i]);
+    }
 #endif
-    send_head(SYNCED, 6), send_wide(total_ticks), send_wide(worst_ticks), send_wide(board_stack_peak());
+    send_head(SYNCED, 6);
+    send_wide(total_ticks);
+    send_wide(worst_ticks);
+    send_wide(board_stack_peak());
     board_flush();
 }
 
@@ -75,8 +105,14 @@ static void run_graph(void) {
     board_read(given, sizeof given);
     const graph *g = graphs[given[0]];
     const layer *last = &g->layers[g->count - 1];
-    for (int i = 0; i < given[1]; i++) board_read(&word, sizeof word), input_of(&state, g)[i] = (value)word;
-    for (int i = 0; i < given[2]; i++) board_read(&word, sizeof word), features[i] = (int8_t)word;
+    for (int i = 0; i < given[1]; i++) {
+        board_read(&word, sizeof word);
+        input_of(&state, g)[i] = (value)word;
+    }
+    for (int i = 0; i < given[2]; i++) {
+        board_read(&word, sizeof word);
+        features[i] = (int8_t)word;
+    }
     resume_clock();
     const value *output = run(&state, g, features);
     pause_clock();
@@ -92,7 +128,8 @@ int main(void) {
     for (int32_t head[2]; board_read(head, sizeof head); unbilled_ticks = 0) {
 #ifdef RUNS_GRAPHS
         if (head[0] == RUN) {
-            run_graph(), total_ticks += unbilled_ticks;
+            run_graph();
+            total_ticks += unbilled_ticks;
             continue;
         }
 #endif

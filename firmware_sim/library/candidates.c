@@ -25,8 +25,12 @@ static APART void pick_candidate(ecgedge_state *s, int64_t start, int length) {
         while (after < length - 1 && rectified(s, start + after) == height) after++;
         if (rectified(s, start + after) >= height) continue;
         const int peak = (i + after - 1) / 2;
-        const int32_t prominence = height - greater(base_of(s, start, length, peak, -1), base_of(s, start, length, peak, 1));
-        if (prominence > best) best = prominence, best_peak = peak;
+        const int32_t prominence =
+            height - greater(base_of(s, start, length, peak, -1), base_of(s, start, length, peak, 1));
+        if (prominence > best) {
+            best = prominence;
+            best_peak = peak;
+        }
     }
     if (best) s->flags[AT(start + best_peak)] |= CANDIDATE;
 }
@@ -39,7 +43,8 @@ static void find_candidates(ecgedge_state *s, int64_t newest) {
     d->slopes[d->index] = d->slope;
     d->index = (uint8_t)((d->index + 1) % ECGEDGE_AVERAGE);
     const int32_t slope = d->slopes[(d->index + ECGEDGE_AVERAGE / 2) % ECGEDGE_AVERAGE];
-    const uint8_t steep = (int64_t)slope * (ECGEDGE_AVERAGE * STEEP_DENOMINATOR) > (int64_t)d->average * STEEP_NUMERATOR;
+    const uint8_t steep =
+        (int64_t)slope * (ECGEDGE_AVERAGE * STEEP_DENOMINATOR) > (int64_t)d->average * STEEP_NUMERATOR;
     if (steep && !d->in_region) d->region_start = middle - 1;
     if (!steep && d->in_region && newest - d->region_start < ECGEDGE_RING) {
         pick_candidate(s, d->region_start, (int)(middle - 1 - d->region_start));

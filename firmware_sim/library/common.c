@@ -61,7 +61,8 @@ static inline int32_t level_at(const ecgedge_state *s, int64_t position) {
 
 /* `length` samples of a band from `first`, less `baseline`, over `level`. A negative level inverts them. */
 static void compand(const int16_t *band, int64_t first, int length, int32_t baseline, int32_t level, value *out) {
-    const int32_t gain = STEPS_PER_LEVEL * GAIN_ONE / level, limit = 2 * COMPAND_LIMIT / STEPS_PER_LEVEL * absolute(level);
+    const int32_t gain = STEPS_PER_LEVEL * GAIN_ONE / level,
+                  limit = 2 * COMPAND_LIMIT / STEPS_PER_LEVEL * absolute(level);
     for (int i = 0; i < length; i++) {
         const int32_t product = clamp(band[AT(first + i)] - baseline, -limit, limit) * gain;
         const int32_t size = COMPAND_TABLE[lesser((int32_t)((uint32_t)absolute(product) / GAIN_ONE), COMPAND_LIMIT)];
@@ -94,7 +95,8 @@ static int softmax(const value *logits, int count, uint16_t *probabilities) {
     for (int i = 1; i < count; i++) best = logits[i] > logits[best] ? i : best;
     for (int i = 0; i < count; i++) total += EXP_TABLE[logits[best] - logits[i]];
     for (int i = 0; i < count; i++) {
-        probabilities[i] = (uint16_t)((EXP_TABLE[logits[best] - logits[i]] * (uint32_t)ECGEDGE_CERTAIN + total / 2) / total);
+        probabilities[i] =
+            (uint16_t)((EXP_TABLE[logits[best] - logits[i]] * (uint32_t)ECGEDGE_CERTAIN + total / 2) / total);
     }
     return best;
 }

@@ -10,7 +10,10 @@ static inline int32_t filter(ecgedge_filter *f, const int32_t *c, int32_t in) {
                         (int64_t)c[3] * f->out[0] + (int64_t)c[4] * f->out[1];
     const int32_t out = (int32_t)(sum >> FILTER_BITS);
     f->residue = (int32_t)(sum & ((1 << FILTER_BITS) - 1));
-    f->in[1] = f->in[0], f->in[0] = in, f->out[1] = f->out[0], f->out[0] = out;
+    f->in[1] = f->in[0];
+    f->in[0] = in;
+    f->out[1] = f->out[0];
+    f->out[0] = out;
     return out;
 }
 
@@ -38,7 +41,8 @@ static inline void condition(ecgedge_state *s, int32_t sample, int present) {
     /* The phase is how far past the sample before this one the next internal sample lies. */
     for (; c->phase < WHOLE_STEP; c->phase += RESAMPLING_STEP) {
         const uint8_t flags = !present ? MISSING : c->has_picked && sample == c->picked ? CONSTANT : 0;
-        c->picked = sample, c->has_picked = (uint8_t)present;
+        c->picked = sample;
+        c->has_picked = (uint8_t)present;
         split_bands(s, before + (int32_t)(((int64_t)fine - before) * (c->phase >> 2) >> 30), flags);
     }
     c->phase -= WHOLE_STEP;

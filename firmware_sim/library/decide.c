@@ -13,7 +13,8 @@ static uint16_t sigmoid(int32_t logit) {
 
 static APART void judge(ecgedge_state *s, const ecgedge_pool *pool, int32_t length_s, ecgedge_window *window) {
     int8_t features[HEAD_FEATURES];
-    window->judged = 1, window->rhythm = ECGEDGE_RHYTHM_UNREADABLE;
+    window->judged = 1;
+    window->rhythm = ECGEDGE_RHYTHM_UNREADABLE;
     if (!is_credible(pool, length_s)) {
         window->probabilities[ECGEDGE_RHYTHM_UNREADABLE] = ECGEDGE_CERTAIN;
         return;
@@ -29,7 +30,8 @@ static APART void judge(ecgedge_state *s, const ecgedge_pool *pool, int32_t leng
     int plain = pool->normals == pool->beats && pool->statistic_maxima[CHANGE] <= REGULAR_CHANGE;
     for (int i = 0; i < ECGEDGE_FINDINGS; i++) {
         const int32_t logit = logits[FINDINGS[i].output];
-        window->findings[i] = sigmoid(logit), window->flagged[i] = logit >= FINDINGS[i].flagged_from;
+        window->findings[i] = sigmoid(logit);
+        window->flagged[i] = logit >= FINDINGS[i].flagged_from;
         plain &= !(window->flagged[i] && FINDINGS[i].of_rhythm);
     }
     plain &= minutes >= SLOW_BPM * span && minutes <= FAST_BPM * span;

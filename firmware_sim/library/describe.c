@@ -10,7 +10,8 @@ typedef struct {
 /* `other` may be NULL, for the size of the beat's own P wave. */
 static int32_t p_distance(const value *beat, const value *other) {
     int32_t total = 0;
-    for (int i = P_FIRST; i < P_STOP; i++) total += absolute(beat[i + P_LAG] - beat[i] - (other ? other[i + P_LAG] - other[i] : 0));
+    for (int i = P_FIRST; i < P_STOP; i++)
+        total += absolute(beat[i + P_LAG] - beat[i] - (other ? other[i + P_LAG] - other[i] : 0));
     return total / 4;
 }
 
@@ -29,7 +30,8 @@ static void make_templates(const ecgedge_describer *d, const value *beat, value 
         int32_t sum = beat[i], long_sum = beat[i];
         for (int row = 0; row < ECGEDGE_GROUP; row++) sum += d->waveforms[row][LENGTH] * d->waveforms[row][i];
         for (int row = 0; row < ECGEDGE_GROUPS; row++) long_sum += d->group_sums[row][i];
-        usual[i] = (value)(sum / weight), lasting[i] = (value)(long_sum / long_weight);
+        usual[i] = (value)(sum / weight);
+        lasting[i] = (value)(long_sum / long_weight);
     }
 }
 
@@ -44,34 +46,44 @@ static void remember(ecgedge_describer *d, const value *beat, int32_t weight, co
         clear(d->group_sums[d->group], sizeof d->group_sums[0]);
     }
     for (int i = ECGEDGE_LONG_BEATS - 1; i > 0; i--) d->past[i] = d->past[i - 1];
-    d->past[0] = *past, d->seen = (uint8_t)lesser(d->seen + 1, USUAL_BEATS);
+    d->past[0] = *past;
+    d->seen = (uint8_t)lesser(d->seen + 1, USUAL_BEATS);
 }
 
 /* The mean known interval of the last beats, or the mean steady one. */
 static int32_t mean_log(const ecgedge_past *past, int beats, int only_steady, int32_t otherwise) {
     int32_t total = 0, count = 0;
     for (int i = 0; i < beats; i++) {
-        if (only_steady ? past[i].steady : past[i].log > 0) total += past[i].log, count++;
+        if (only_steady ? past[i].steady : past[i].log > 0) {
+            total += past[i].log;
+            count++;
+        }
     }
     return mean_or(total, count, otherwise);
 }
 
-static inline int32_t longer_than(const ecgedge_past *past, int32_t log) { return past->log ? 2 * (past->log - log) : 0; }
+static inline int32_t longer_than(const ecgedge_past *past, int32_t log) {
+    return past->log ? 2 * (past->log - log) : 0;
+}
 
 static APART void describe(ecgedge_state *s, description *described) {
     ecgedge_describer *d = &s->describer;
     const ecgedge_past *past = d->past;
     const ecgedge_found *beat = &s->segmenter.waiting[0], *next = beat + 1;
-    const int arrived = s->segmenter.count > 1 && next->position - beat->position <= NEXT_BEAT_WAIT && next->interval > 0;
+    const int arrived =
+        s->segmenter.count > 1 && next->position - beat->position <= NEXT_BEAT_WAIT && next->interval > 0;
     const int interrupted = touches_gap(s, beat->position, NEXT_BEAT_WAIT) || beat->position + NEXT_BEAT_WAIT > s->end;
 
     const int32_t log = log_of(beat->interval), guess = log ? log : arrived ? log_of(next->interval) : RESTING;
-    const int32_t recent = mean_log(past, RECENT_BEATS, 0, guess), long_term = mean_log(past, ECGEDGE_LONG_BEATS, 0, guess);
+    const int32_t recent = mean_log(past, RECENT_BEATS, 0, guess),
+                  long_term = mean_log(past, ECGEDGE_LONG_BEATS, 0, guess);
     const int32_t filled = log ? log : recent;
     const int32_t next_log = arrived ? log_of(next->interval) : interrupted ? recent : greater(recent, WAIT);
     ecgedge_past now = {(int16_t)log, 0, 0, 0, 0, log && past[0].log, 0};
     if (now.paired) {
-        now.change = (uint8_t)lesser(absolute(log - past[0].log), 32), now.steady = now.change <= 4, now.least_change = 16;
+        now.change = (uint8_t)lesser(absolute(log - past[0].log), 32);
+        now.steady = now.change <= 4;
+        now.least_change = 16;
         for (int i = 0; i < 4; i++) now.least_change = (uint8_t)lesser(now.least_change, absolute(log - past[i].log));
     }
 
@@ -80,23 +92,34 @@ static APART void describe(ecgedge_state *s, description *described) {
     cut_waveform(s, beat, own);
     cut_waveform(s, arrived ? next : beat, following);
     make_templates(d, own, usual, lasting);
-    for (int i = 0; i < LENGTH; i++) previous[i] = log ? d->waveforms[(d->slot + ECGEDGE_GROUP - 1) % ECGEDGE_GROUP][i] : own[i];
-    now.mismatch = (int16_t)qrs_distance(own, usual), now.p_mismatch = (int16_t)p_distance(own, usual);
+    for (int i = 0; i < LENGTH; i++)
+        previous[i] = log ? d->waveforms[(d->slot + ECGEDGE_GROUP - 1) % ECGEDGE_GROUP][i] : own[i];
+    now.mismatch = (int16_t)qrs_distance(own, usual);
+    now.p_mismatch = (int16_t)p_distance(own, usual);
 
     int32_t changes = 0, steadies = 0, pairs = 0, mismatches = 0, p_mismatches = 0, patternless = 0;
     for (int i = 0; i < USUAL_BEATS; i++) {
-        changes += past[i].change, steadies += past[i].steady, pairs += past[i].paired;
-        mismatches += past[i].mismatch, p_mismatches += past[i].p_mismatch, patternless += past[i].least_change;
+        changes += past[i].change;
+        steadies += past[i].steady;
+        pairs += past[i].paired;
+        mismatches += past[i].mismatch;
+        p_mismatches += past[i].p_mismatch;
+        patternless += past[i].least_change;
     }
     int32_t long_steadies = 0, long_count = 0, longest = INT32_MIN, shortest = INT32_MAX, run_length = 0;
-    for (int i = 0; i < ECGEDGE_LONG_BEATS; i++) long_steadies += past[i].steady, long_count += past[i].log > 0;
+    for (int i = 0; i < ECGEDGE_LONG_BEATS; i++) {
+        long_steadies += past[i].steady;
+        long_count += past[i].log > 0;
+    }
     for (int i = 0; i < 8; i++) {
-        longest = greater(longest, longer_than(past + i, filled)), shortest = lesser(shortest, longer_than(past + i, filled));
+        longest = greater(longest, longer_than(past + i, filled));
+        shortest = lesser(shortest, longer_than(past + i, filled));
     }
     while (run_length < LONGEST_RUN && longer_than(past + run_length, filled) <= 24) run_length++;
     const int in_run = run_length < LONGEST_RUN;
 
-    described->recent = recent, described->p_size = p_distance(own, NULL);
+    described->recent = recent;
+    described->p_size = p_distance(own, NULL);
     const int32_t wide[CLASSIFIER_FEATURES] = {
         2 * (filled - recent),
         2 * (filled - long_term),
@@ -138,7 +161,8 @@ static APART void describe(ecgedge_state *s, description *described) {
     to_features(wide, CLASSIFIER_FEATURES, described->features);
     value *signal = input_of(s, &CLASSIFIER);
     for (int i = 0; i < LENGTH; i++) {
-        for (int shape = 0; shape < BEAT_CHANNELS; shape++) *signal++ = (value)(beat->polarity * own[shape * LENGTH + i]);
+        for (int shape = 0; shape < BEAT_CHANNELS; shape++)
+            *signal++ = (value)(beat->polarity * own[shape * LENGTH + i]);
     }
     /* Early beats hardly count towards the template, so it stays a normal beat in bigeminy. */
     remember(d, own, filled > recent - 8 ? 8 : 1, &now);

@@ -10,7 +10,7 @@
 #if defined(__ARM_ARCH_PROFILE) && __ARM_ARCH_PROFILE == 'M' && __ARM_ARCH_ISA_THUMB == 2
 #define TICKS "cycles"
 static void start_counter(void) {
-    *(volatile uint32_t *)0xE000EDFC |= 1u << 24; /* DEMCR.TRCENA */
+    *(volatile uint32_t *)0xE000EDFC |= 1u << 24;  /* DEMCR.TRCENA */
     *(volatile uint32_t *)0xE0001FB0 = 0xC5ACCE55; /* DWT_LAR, which some cores lock */
     *(volatile uint32_t *)0xE0001000 |= 1;         /* DWT_CTRL.CYCCNTENA */
 }
@@ -32,12 +32,15 @@ static int stage = ECGEDGE_STAGES;
 
 void ecgedge_stage_begins(int next) {
     const uint32_t ticks = counter() - since;
-    stage_ticks[stage] += ticks, push_ticks += stage < ECGEDGE_STAGES ? ticks : 0;
-    stage = next, since = counter();
+    stage_ticks[stage] += ticks;
+    push_ticks += stage < ECGEDGE_STAGES ? ticks : 0;
+    stage = next;
+    since = counter();
 }
 
 static void on_beat(void *user, const ecgedge_beat *beat) {
-    (void)user, ecgedge_stage_begins(ECGEDGE_STAGES);
+    (void)user;
+    ecgedge_stage_begins(ECGEDGE_STAGES);
     printf("%9ld ms  beat %s\n", (long)(beat->time_us / 1000), beat_names[beat->label]);
     ecgedge_stage_begins(0);
 }
@@ -52,14 +55,18 @@ static void print_window(const char *kind, const ecgedge_window *window) {
 }
 
 static void on_window(void *user, const ecgedge_window *window) {
-    (void)user, ecgedge_stage_begins(ECGEDGE_STAGES), print_window("window", window), ecgedge_stage_begins(0);
+    (void)user;
+    ecgedge_stage_begins(ECGEDGE_STAGES);
+    print_window("window", window);
+    ecgedge_stage_begins(0);
 }
 
 /* Fill `samples`, up to a lost one. Return 0 at the end of the input. */
 static int read_block(int32_t *samples, size_t *count, size_t *lost) {
     char line[64], *end;
     for (*count = *lost = 0; *count < BLOCK && !*lost && fgets(line, sizeof line, stdin); *count += !*lost) {
-        samples[*count] = (int32_t)strtol(line, &end, 10), *lost = end == line;
+        samples[*count] = (int32_t)strtol(line, &end, 10);
+        *lost = end == line;
     }
     return *count || *lost;
 }
@@ -89,9 +96,11 @@ int main(void) {
     const uint64_t duration_ms = verdict.end_us >= 1000 ? (uint64_t)verdict.end_us / 1000 : 1;
     for (int i = 0; i < ECGEDGE_STAGES; i++) {
         ticks += stage_ticks[i];
-        if (stage_ticks[1]) printf("%9lu     %s\n", (unsigned long)(stage_ticks[i] * 1000 / duration_ms), stage_names[i]);
+        if (stage_ticks[1])
+            printf("%9lu     %s\n", (unsigned long)(stage_ticks[i] * 1000 / duration_ms), stage_names[i]);
     }
-    printf("%lu " TICKS " a signal second; the worst push took %lu.\n", (unsigned long)(ticks * 1000 / duration_ms), (unsigned long)worst);
+    printf("%lu " TICKS " a signal second; the worst push took %lu.\n", (unsigned long)(ticks * 1000 / duration_ms),
+           (unsigned long)worst);
     printf("The state is %lu bytes. This is not a medical device.\n", (unsigned long)sizeof state);
     return 0;
 }

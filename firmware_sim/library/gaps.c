@@ -16,7 +16,8 @@ static void mark_gaps(ecgedge_state *s, int64_t position) {
     } else if (!(s->flags[AT(position - 1)] & STILL)) {
         s->dead = (uint8_t)is_dead_run(s, position);
     }
-    if (s->dead || (size > OVERLOAD_LOWEST_UV && size > lesser(OVERLOAD_LEVELS * level_at(s, position), OVERLOAD_HIGHEST_UV))) {
+    if (s->dead ||
+        (size > OVERLOAD_LOWEST_UV && size > lesser(OVERLOAD_LEVELS * level_at(s, position), OVERLOAD_HIGHEST_UV))) {
         for (int i = -MARGIN; i <= MARGIN; i++) s->flags[AT(position + i)] |= IN_GAP;
     }
 }

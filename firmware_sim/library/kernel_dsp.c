@@ -23,43 +23,51 @@ static ALWAYS_INLINE int32_t second_sum(int32_t both, int32_t first) {
 #define MULTIPLY(w, x, first, both) (both = __smlad(w, x, both), first = __smlad(__sxtb16(w), x, first))
 
 /* Four inputs of two channels at two positions. The barrier keeps the compiler from loading more than fits. */
-#define STEP                                                                \
-    do {                                                                    \
-        const int32_t w0 = weights[0], w1 = weights[1];                     \
-        const int32_t x0 = upper[0], x1 = upper[1];                         \
-        MULTIPLY(w0, x0, first0, both0), MULTIPLY(w1, x1, first0, both0);   \
-        const int32_t y0 = lower[0], y1 = lower[1];                         \
-        MULTIPLY(w0, y0, first1, both1), MULTIPLY(w1, y1, first1, both1);   \
-        weights += 2, upper += 2, lower += 2;                               \
+#define STEP                                                                                      \
+    do {                                                                                          \
+        const int32_t w0 = weights[0], w1 = weights[1];                                           \
+        const int32_t x0 = upper[0], x1 = upper[1];                                               \
+        MULTIPLY(w0, x0, first0, both0), MULTIPLY(w1, x1, first0, both0);                         \
+        const int32_t y0 = lower[0], y1 = lower[1];                                               \
+        MULTIPLY(w0, y0, first1, both1), MULTIPLY(w1, y1, first1, both1);                         \
+        weights += 2, upper += 2, lower += 2;                                                     \
         __asm__ volatile("" : "+r"(first0), "+r"(both0), "+r"(first1), "+r"(both1) : : "memory"); \
     } while (0)
 
 /* Two channels at each pair of positions. */
-static APART void tiles(const layer *l, const lanes *row, uint32_t words, const channel *c, const value *in, value *out) {
+static APART void tiles(const layer *l, const lanes *row, uint32_t words, const channel *c, const value *in,
+                        value *out) {
     for (uint32_t pairs = l->positions / 2; pairs; pairs--, in += 2 * l->step, out += 2 * l->width) {
         const lanes *weights = row, *upper = (const lanes *)(const void *)in;
         const lanes *lower = (const lanes *)(const void *)(in + l->step), *const end = row + words;
         int32_t first0 = 0, both0 = 0, first1 = 0, both1 = 0;
         if (words & 2) STEP;
         if (words & 4) {
-            STEP; STEP;
+            STEP;
+            STEP;
         }
         while (weights != end) {
-            STEP; STEP; STEP; STEP;
+            STEP;
+            STEP;
+            STEP;
+            STEP;
         }
-        out[0] = rectify(first0, c), out[l->width] = rectify(first1, c);
-        out[1] = rectify(second_sum(both0, first0), c + 1), out[l->width + 1] = rectify(second_sum(both1, first1), c + 1);
+        out[0] = rectify(first0, c);
+        out[l->width] = rectify(first1, c);
+        out[1] = rectify(second_sum(both0, first0), c + 1);
+        out[l->width + 1] = rectify(second_sum(both1, first1), c + 1);
     }
 }
 
-#define HALF_STEP                                                                       \
-    do {                                                                                \
+#define HALF_STEP                                                                         \
+    do {                                                                                  \
         MULTIPLY(weights[0], x[0], first, both), MULTIPLY(weights[1], x[1], first, both); \
-        weights += 2, x += 2;                                                           \
+        weights += 2, x += 2;                                                             \
     } while (0)
 
 /* One or two channels at one position, for any layer. */
-static APART void column(const layer *l, const lanes *weights, int words, const channel *c, int count, const value *in, value *out) {
+static APART void column(const layer *l, const lanes *weights, int words, const channel *c, int count, const value *in,
+                         value *out) {
     const loose_lanes *x = (const loose_lanes *)(const void *)in;
     int32_t sums[2] = {0, 0};
     for (; words > 0; words -= SPAN / 2) {
@@ -67,11 +75,16 @@ static APART void column(const layer *l, const lanes *weights, int words, const 
         int32_t first = 0, both = 0;
         while ((end - weights) & 6) HALF_STEP;
         while (weights != end) {
-            HALF_STEP; HALF_STEP; HALF_STEP; HALF_STEP;
+            HALF_STEP;
+            HALF_STEP;
+            HALF_STEP;
+            HALF_STEP;
         }
-        sums[0] += first, sums[1] += second_sum(both, first);
+        sums[0] += first;
+        sums[1] += second_sum(both, first);
     }
-    for (int i = 0; i < count; i++) out[i] = l->rectified ? rectify(sums[i], c + i) : requantize(sums[i], c + i, l->zero_point);
+    for (int i = 0; i < count; i++)
+        out[i] = l->rectified ? rectify(sums[i], c + i) : requantize(sums[i], c + i, l->zero_point);
 }
 
 static void convolve(const layer *l, const value *in, value *out) {

@@ -13,7 +13,8 @@ static void convolve(const layer *l, const value *in, value *out) {
         const int32x4_t multiplier = vldrwq_gather_offset_z_s32(&channels->multiplier, offsets, present);
         const int32x4_t shift = vldrwq_gather_offset_z_s32(&channels->shift, offsets, present);
         for (uint32_t position = 0; position < l->positions; position++) {
-            const int8_t *x = in + position * l->step, *w0 = weights, *w1 = w0 + depth, *w2 = w1 + depth, *w3 = w2 + depth;
+            const int8_t *x = in + position * l->step, *w0 = weights, *w1 = w0 + depth, *w2 = w1 + depth,
+                         *w3 = w2 + depth;
             value *y = out + position * width + c;
             int32_t sums[4] = {0, 0, 0, 0};
             for (int32_t left = (int32_t)depth; left > 0; left -= 16, x += 16, w0 += 16, w1 += 16, w2 += 16, w3 += 16) {
@@ -29,7 +30,8 @@ static void convolve(const layer *l, const value *in, value *out) {
                 const int32x4_t clamped = vminq_s32(vmaxq_s32(scaled, vdupq_n_s32(0)), vdupq_n_s32(255));
                 vstrbq_p_s32(y, vsubq_n_s32(clamped, 128), present);
             } else {
-                for (uint32_t i = 0; i < 4 && c + i < width; i++) y[i] = requantize(sums[i], channels + i, l->zero_point);
+                for (uint32_t i = 0; i < 4 && c + i < width; i++)
+                    y[i] = requantize(sums[i], channels + i, l->zero_point);
             }
         }
     }

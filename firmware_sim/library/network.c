@@ -13,7 +13,8 @@ static const value *run(ecgedge_state *s, const graph *g, const int8_t *features
         for (uint32_t i = 0; i < l->carried; i++) in[i] = carried[i];
         for (uint32_t i = 0; i < l->carried; i++) *carried++ = (int8_t)in[l->positions * l->step + i];
         convolve(l, in, out + (index + 1 < g->count ? l[1].carried : 0));
-        in = out, out = done;
+        in = out;
+        out = done;
     }
     return in;
 }

@@ -17,7 +17,8 @@ static void pool_beat(ecgedge_pool *pool, const int32_t *statistics, const ecged
     for (int i = 0; normal && i < ECGEDGE_MEAN_BEAT_POINTS; i++) {
         pool->mean_beat[i] += beat->polarity * (normal[MEAN_BEAT[i][0]] - normal[MEAN_BEAT[i][1]]);
     }
-    pool->beats++, pool->interval_sum += beat->interval;
+    pool->beats++;
+    pool->interval_sum += beat->interval;
     if (normal) pool->normals++;
     if (log_of(beat->interval)) pool->intervals++;
 }
@@ -32,8 +33,10 @@ static void join_pools(ecgedge_pool *pool, const ecgedge_pool *more) {
         pool->statistic_maxima[i] = (uint8_t)greater(pool->statistic_maxima[i], more->statistic_maxima[i]);
     }
     for (int i = 0; i < ECGEDGE_MEAN_BEAT_POINTS; i++) pool->mean_beat[i] += more->mean_beat[i];
-    pool->seconds = (uint16_t)(pool->seconds + more->seconds), pool->beats = (uint16_t)(pool->beats + more->beats);
-    pool->normals = (uint16_t)(pool->normals + more->normals), pool->interval_sum += more->interval_sum;
+    pool->seconds = (uint16_t)(pool->seconds + more->seconds);
+    pool->beats = (uint16_t)(pool->beats + more->beats);
+    pool->normals = (uint16_t)(pool->normals + more->normals);
+    pool->interval_sum += more->interval_sum;
     pool->intervals = (uint16_t)(pool->intervals + more->intervals);
 }
 
@@ -41,7 +44,8 @@ static void join_pools(ecgedge_pool *pool, const ecgedge_pool *more) {
 static APART void add_statistics(ecgedge_state *s, const description *described, const value *logits, int label) {
     ecgedge_describer *d = &s->describer;
     const ecgedge_found *beat = &s->segmenter.waiting[0];
-    const int32_t log = d->past[0].log, n = logits[ECGEDGE_BEAT_N], early = logits[ECGEDGE_BEAT_S], v = logits[ECGEDGE_BEAT_V];
+    const int32_t log = d->past[0].log, n = logits[ECGEDGE_BEAT_N], early = logits[ECGEDGE_BEAT_S],
+                  v = logits[ECGEDGE_BEAT_V];
     const int32_t off_resting = log ? log - RESTING : 0, off_recent = log ? log - described->recent : 0;
     const int unsure = beat->score <= SURE_SCORE;
     int32_t changes[3];
@@ -76,7 +80,8 @@ static APART void add_statistics(ecgedge_state *s, const description *described,
         4 * (changes[0] - changes[1]),
     };
     const int8_t *waveform = d->waveforms[(d->slot + ECGEDGE_GROUP - 1) % ECGEDGE_GROUP];
-    if (s->windows.usable) pool_beat(&s->windows.hops[s->windows.hop], statistics, beat, label == ECGEDGE_BEAT_N ? waveform : NULL);
+    if (s->windows.usable)
+        pool_beat(&s->windows.hops[s->windows.hop], statistics, beat, label == ECGEDGE_BEAT_N ? waveform : NULL);
 }
 
 static void head_input(const ecgedge_pool *pool, value *signal, int8_t *features) {
@@ -94,8 +99,11 @@ static void head_input(const ecgedge_pool *pool, value *signal, int8_t *features
         PUT(point);
         if (i < P_POINTS) p_size += absolute(point);
     }
-    PUT(24 * pool->beats / seconds), PUT(8 * pool->beats);
+    PUT(24 * pool->beats / seconds);
+    PUT(8 * pool->beats);
     for (int i = MAXIMA; i < ECGEDGE_STATISTICS; i++) PUT(mean_or(pool->statistic_sums[i], pool->beats, 0));
-    PUT(pool->statistic_sums[IS_S] / 8), PUT(pool->statistic_sums[IS_V] / 8), PUT(p_size / 8);
+    PUT(pool->statistic_sums[IS_S] / 8);
+    PUT(pool->statistic_sums[IS_V] / 8);
+    PUT(p_size / 8);
 #undef PUT
 }

@@ -9,13 +9,17 @@ static void add_anchor(ecgedge_state *s, int64_t position, int32_t score) {
     for (int i = ECGEDGE_ANCHORS - 1; i > 0; i--) s->anchors[i] = s->anchors[i - 1];
     compand(s->qrs, position - ECGEDGE_QRS_HALF, QRS_LENGTH, 0, level_at(s, position), shape);
     for (int i = 0; i < QRS_LENGTH; i++) s->anchors[0].shape[i] = (int8_t)shape[i];
-    s->anchors[0].position = position, s->anchors[0].weight = (uint8_t)lesser(score, HEAVIEST_ANCHOR);
+    s->anchors[0].position = position;
+    s->anchors[0].weight = (uint8_t)lesser(score, HEAVIEST_ANCHOR);
 }
 
 static int32_t upper_median(const int32_t *values, int count, int32_t otherwise) {
     for (int i = 0; i < count; i++) {
         int below = 0, equal = 0;
-        for (int j = 0; j < count; j++) below += values[j] < values[i], equal += values[j] == values[i];
+        for (int j = 0; j < count; j++) {
+            below += values[j] < values[i];
+            equal += values[j] == values[i];
+        }
         if (below <= count / 2 && count / 2 < below + equal) return values[i];
     }
     return otherwise;
@@ -23,7 +27,8 @@ static int32_t upper_median(const int32_t *values, int count, int32_t otherwise)
 
 static int32_t best_match(const value *match, int32_t first, int32_t stop) {
     int32_t best = -128;
-    for (int32_t lag = greater(first, -REACH); lag < lesser(stop, REACH + 1); lag++) best = greater(best, match[REACH + lag]);
+    for (int32_t lag = greater(first, -REACH); lag < lesser(stop, REACH + 1); lag++)
+        best = greater(best, match[REACH + lag]);
     return best == -128 ? 0 : best;
 }
 
@@ -51,7 +56,10 @@ static APART void referee_input(ecgedge_state *s, int64_t position, int32_t scor
         if (count) intervals[count - 1] = (int32_t)(anchors[count - 1].position - anchors[count].position);
     }
     compand(s->qrs, position - REACH - ECGEDGE_QRS_HALF, LAGS + QRS_LENGTH - 1, 0, level_at(s, position), wave);
-    for (int k = 0; k < QRS_LENGTH; k++) shape[k] /= greater(weight, 1), mismatch += absolute(own[k] - shape[k]);
+    for (int k = 0; k < QRS_LENGTH; k++) {
+        shape[k] /= greater(weight, 1);
+        mismatch += absolute(own[k] - shape[k]);
+    }
     for (int i = 0; i < LAGS + QRS_LENGTH - 1; i++) around += absolute(wave[i]);
     match_template(wave, shape, match);
 

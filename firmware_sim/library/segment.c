@@ -20,12 +20,15 @@ static void watch_interval(ecgedge_state *s, int64_t stop) {
 
 static int32_t interval_before(ecgedge_state *s, int64_t peak) {
     ecgedge_segmenter *g = &s->segmenter;
-    const int64_t end = nearest_sample(peak), length = end - nearest_sample(g->last_peak), interval = peak - g->last_peak;
+    const int64_t end = nearest_sample(peak), length = end - nearest_sample(g->last_peak),
+                  interval = peak - g->last_peak;
     const int32_t size = loudest(s->qrs, end - SEARCH, 2 * SEARCH), smaller = lesser(size, g->last_size);
     watch_interval(s, end - QUIET_BEFORE);
     const int quiet = 2 * g->loudest_qrs < smaller && g->loudest_ecg < smaller;
     const int broken = g->broken || touches_gap(s, g->watched, (int)(end - g->watched));
-    g->last_peak = peak, g->last_size = size, g->watched = end;
+    g->last_peak = peak;
+    g->last_size = size;
+    g->watched = end;
     g->loudest_qrs = g->loudest_ecg = g->broken = 0;
     return length <= LONGEST_INTERVAL && !broken && (length < SUSPECT_INTERVAL || quiet) ? (int32_t)interval : 0;
 }
@@ -42,14 +45,19 @@ static APART void add_beat(ecgedge_state *s, int64_t position, int32_t score) {
     const int32_t up = s->ecg[AT(position + highest)] - baseline, down = baseline - s->ecg[AT(position + lowest)];
     const int32_t vote = 64 * (up - down) / greater(absolute(up) + absolute(down), 1);
     int32_t tally = vote;
-    for (int i = ECGEDGE_POLARITY_BEATS - 1; i >= 0; i--) tally += g->votes[i], g->votes[i] = i ? g->votes[i - 1] : (int8_t)vote;
+    for (int i = ECGEDGE_POLARITY_BEATS - 1; i >= 0; i--) {
+        tally += g->votes[i];
+        g->votes[i] = i ? g->votes[i - 1] : (int8_t)vote;
+    }
     const int32_t polarity = (tally ? tally : s->qrs[AT(position)]) > 0 ? 1 : -1;
     const int32_t sign = vote * polarity < -21 ? -polarity : polarity, top = sign > 0 ? highest : lowest;
     const int32_t left = sign * s->ecg[AT(position + top - 1)], right = sign * s->ecg[AT(position + top + 1)];
     const int32_t bend = 2 * sign * s->ecg[AT(position + top)] - left - right, half = SUBSAMPLES / 2;
 
     ecgedge_found *beat = &g->waiting[g->count++];
-    beat->position = position, beat->score = (int16_t)score, beat->polarity = (int8_t)polarity;
+    beat->position = position;
+    beat->score = (int16_t)score;
+    beat->polarity = (int8_t)polarity;
     beat->peak = (int16_t)(top * SUBSAMPLES + clamp(half * (right - left) / greater(bend, 1), -half, half - 1));
     beat->interval = interval_before(s, peak_of(beat));
 }

@@ -3,7 +3,9 @@
 static void advance(ecgedge_state *s, int16_t ecg, int16_t qrs, uint8_t flags) {
     const int64_t newest = s->count++, final = newest - DELAY;
     BEGIN(STAGE_CANDIDATES);
-    s->ecg[AT(newest)] = ecg, s->qrs[AT(newest)] = qrs, s->flags[AT(newest)] = flags;
+    s->ecg[AT(newest)] = ecg;
+    s->qrs[AT(newest)] = qrs;
+    s->flags[AT(newest)] = flags;
     s->peak = (int16_t)greater(s->peak, absolute(qrs));
     if (IN_SECOND(newest) == RATE_HZ - 1) close_level(s, newest);
     mark_gaps(s, newest - RATE_HZ);
@@ -17,7 +19,8 @@ static void advance(ecgedge_state *s, int16_t ecg, int16_t qrs, uint8_t flags) {
     const int counts = first >= s->origin && first + RATE_HZ / 2 <= s->end;
     if (counts && final == first) open_second(s, first);
     if (s->segmenter.count && s->segmenter.waiting[0].position == final) classify(s);
-    if (counts && (final == first + RATE_HZ - 1 || final == s->end - 1)) close_second(s, first + RATE_HZ + RATE_HZ / 2 > s->end);
+    if (counts && (final == first + RATE_HZ - 1 || final == s->end - 1))
+        close_second(s, first + RATE_HZ + RATE_HZ / 2 > s->end);
     BEGIN(STAGE_CONDITIONING);
 }
 
@@ -25,7 +28,8 @@ void ecgedge_init(ecgedge_state *s, const ecgedge_handlers *handlers, uint32_t s
     clear(s, sizeof *s);
     if (handlers) s->handlers = *handlers;
     s->origin = s->count = s->segmenter.watched = (int64_t)start_s * RATE_HZ;
-    s->end = -NEVER, s->last_gap = s->segmenter.last_peak = NEVER;
+    s->end = -NEVER;
+    s->last_gap = s->segmenter.last_peak = NEVER;
     s->conditioner.phase = WHOLE_STEP;
     s->describer.since_ectopic = s->describer.since_unsure = 3;
     for (int i = 0; i < ECGEDGE_ANCHORS; i++) s->anchors[i].position = NEVER;

@@ -4,7 +4,8 @@ static APART void open_second(ecgedge_state *s, int64_t first) {
     ecgedge_windows *w = &s->windows;
     BEGIN(STAGE_WINDOWS);
     if (w->hop_seconds == HOP_S) {
-        w->hop = (uint8_t)((w->hop + 1) % ECGEDGE_HOPS), w->hop_seconds = 0;
+        w->hop = (uint8_t)((w->hop + 1) % ECGEDGE_HOPS);
+        w->hop_seconds = 0;
         clear(&w->hops[w->hop], sizeof w->hops[0]);
     }
     w->usable = w->seconds >= WARMUP_S && s->last_gap < first - WARMUP_S * RATE_HZ && !touches_gap(s, first, RATE_HZ);
@@ -27,7 +28,8 @@ static APART void report_window(ecgedge_state *s) {
     ecgedge_window window;
     for (int hop = 1; hop < ECGEDGE_HOPS; hop++) join_pools(&pool, &w->hops[hop]);
     time_window(s, w->seconds - length_s, s->origin + w->seconds * RATE_HZ, &window);
-    window.live_us = (int32_t)microseconds(w->live * SUBSAMPLES), w->live = 0;
+    window.live_us = (int32_t)microseconds(w->live * SUBSAMPLES);
+    w->live = 0;
     judge(s, &pool, length_s, &window);
     tally_window(w, &window, length_s);
     if (s->handlers.window) s->handlers.window(s->handlers.user, &window);
@@ -36,7 +38,9 @@ static APART void report_window(ecgedge_state *s) {
 static void close_second(ecgedge_state *s, int last) {
     ecgedge_windows *w = &s->windows;
     BEGIN(STAGE_WINDOWS);
-    w->seconds++, w->hop_seconds++, w->usable = 0;
+    w->seconds++;
+    w->hop_seconds++;
+    w->usable = 0;
     if (w->hop_seconds < HOP_S && !last) return;
     if (w->seconds <= WHOLE_S) join_pools(&w->whole, &w->hops[w->hop]);
     if (w->seconds >= (last ? SHORTEST_S : FIRST_S)) report_window(s);
