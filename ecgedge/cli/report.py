@@ -158,12 +158,14 @@ class Report(Display):
         ]
         if summary.af_burden:
             facts.append(("AF burden", f"{summary.af_burden:.1%} of the readable time"))
-        if summary.findings:
+        if summary.findings and recording.lead in ("I", None):
             facts.append(("Findings", _findings(summary)))
         if readable and summary.readable_fraction < 0.995:
             facts.append(("Readable", f"{summary.readable_fraction:.0%}"))
         if recording.lead not in ("I", None):
-            facts.append(("Lead", f"{recording.lead}, not Lead I, which the models are made for"))
+            facts.append(
+                ("Lead", f"{recording.lead}, not Lead I, which the models are made for; no findings are named")
+            )
         return facts
 
     def _ectopics(self, summary: Summary) -> str:

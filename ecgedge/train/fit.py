@@ -17,6 +17,7 @@ from ecgedge.train.recipe import Schedule
 from ecgedge.train.task import Task
 
 _WARMUP = 0.1
+_OUTPUT_BOOST = 20  # in fine-tuning, a new label's output starts from nothing, and the other layers should hardly move
 _CHOSEN_FROM = 0.6  # earlier epochs, at a high learning rate, win on validation only by luck
 _FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # it halves the trunk's time
 
@@ -62,10 +63,15 @@ class Fit:
     def _run(
         self, network: Network, schedule: Schedule, teachers: Teachers | None, score: Callable[[Network, Task], float]
     ) -> float:
-        parameters = list(network.parameters())
+        boost = _OUTPUT_BOOST if teachers and teachers.fine_tuning else 1
         groups = [
-            {"params": [each for each in parameters if each.ndim > 1], "weight_decay": network.recipe.weight_decay},
-            {"params": [each for each in parameters if each.ndim == 1], "weight_decay": 0.0},
+            {
+                "params": [each for block in blocks for each in block.parameters() if (each.ndim > 1) == decays],
+                "weight_decay": network.recipe.weight_decay * decays,
+                "boost": gain,
+            }
+            for blocks, gain in ((network.blocks[:-1], 1), (network.blocks[-1:], boost))
+            for decays in (True, False)
         ]
         optimizer = torch.optim.AdamW(groups, schedule.learning_rate, fused=True)
         done, best_score, best = self._restore(network, optimizer)
@@ -99,7 +105,7 @@ class Fit:
         rng = np.random.default_rng([*self.seed, epoch])
         torch.manual_seed(int(rng.integers(2**31)))
         network.train()
-        if teachers and teachers.only_unlabelled:  # a small set of one's own would skew the statistics
+        if teachers and teachers.fine_tuning:  # a small set of one's own would skew the statistics
             for module in network.modules():
                 if isinstance(module, torch.nn.BatchNorm2d):
                     module.eval()
@@ -107,8 +113,9 @@ class Fit:
         steps, total = batch_count(self.task.train, network.recipe.batch_size), 0.0
         for step, batch in enumerate(self.task.train.batches(network.recipe.batch_size, rng)):
             done = (epoch + (step + 0.5) / steps) / schedule.epochs
+            rate = schedule.learning_rate * min(done / _WARMUP, 1) * np.cos(done * np.pi / 2).item() ** 2
             for group in optimizer.param_groups:
-                group["lr"] = schedule.learning_rate * min(done / _WARMUP, 1) * np.cos(done * np.pi / 2).item() ** 2
+                group["lr"] = rate * group["boost"]
             with torch.autocast("cpu", enabled=halves):
                 logits = network(batch).float()
                 imitation = teachers.loss(network, logits, batch) if teachers else 0

@@ -12,6 +12,7 @@ from ecgedge.train.network import Batch, Network
 _SMOOTHING, _FINDING_SMOOTHING = 0.01, 0.001  # they keep logits inside the int8 range
 _FINDING_WEIGHT = 0.3
 _TEMPERATURE = 2.0
+_ANCHOR = 0.5  # how much the base still counts where a fine-tuning row has a rhythm
 
 
 def label_loss(network: Network, logits: Tensor, batch: Batch) -> Tensor:
@@ -33,7 +34,7 @@ def label_loss(network: Network, logits: Tensor, batch: Batch) -> Tensor:
 
 class Teachers(NamedTuple):
     networks: Sequence[Network]
-    only_unlabelled: bool = False  # in fine-tuning: they keep what the new labels say nothing of
+    fine_tuning: bool = False  # then they mostly keep what the new labels say nothing of
 
     def loss(self, network: Network, logits: Tensor, batch: Batch) -> Tensor:
         """The divergence from their mean logits, over the outputs that they have."""
@@ -42,13 +43,15 @@ class Teachers(NamedTuple):
         own, count = logits[:, : taught.shape[1]] / _TEMPERATURE, len(network.shape.labels)
         student, teacher = (each[:, :count].log_softmax(dim=1) for each in (own, taught))
         losses = functional.kl_div(student, teacher, reduction="none", log_target=True).sum(dim=1)
-        if self.only_unlabelled:
-            losses = losses * torch.as_tensor(batch.allowed.all(axis=1), device=logits.device)
+        if self.fine_tuning:
+            losses = losses * torch.as_tensor(batch.allowed.all(axis=1), device=logits.device).float().clamp(
+                min=_ANCHOR
+            )
         if batch.findings is not None:
             errors = functional.binary_cross_entropy_with_logits(
                 own[:, count:], taught[:, count:].sigmoid(), reduction="none"
             )
-            if self.only_unlabelled:
+            if self.fine_tuning:
                 errors = errors * torch.as_tensor(batch.findings[:, : errors.shape[1]], device=logits.device).isnan()
             losses = losses + _FINDING_WEIGHT * errors.sum(dim=1)
         return _TEMPERATURE**2 * losses.mean()

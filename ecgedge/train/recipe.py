@@ -22,7 +22,7 @@ Share = Annotated[float, Meta(ge=0, lt=1)]
 _CORPORA = ("mitdb", "svdb", "cinc2017", "ptbxl", "cinc2021", "nstdb")
 
 _INHERITED = ("copies", "dropout", "feature_dropout", "weight_decay", "class_weights", "quantize")
-_FINE_TUNING: dict[str, Any] = {"batch_size": 16, "train": {"epochs": 30, "learning_rate": 0.002}}
+_FINE_TUNING: dict[str, Any] = {"batch_size": 16, "train": {"epochs": 30, "learning_rate": 0.0005}}
 
 
 class Shape(NamedTuple):

@@ -89,7 +89,7 @@ class Stages:
         if self.base is None:
             return self._from_scratch("float", self.recipe.widths)
         network = Network.from_arrays(self.base.shape, self.recipe, self.base.to_arrays())
-        self._fit("float").run(network, self.recipe.train, Teachers([self.base], only_unlabelled=True))
+        self._fit("float").run(network, self.recipe.train, Teachers([self.base], fine_tuning=True))
         return network
 
     def _from_scratch(self, stage: str, widths: tuple[int, ...]) -> Network:

@@ -57,7 +57,8 @@ class WindowSampler(Sampler):
         rng = self.rng
         turns = len(record.leads_mv) > 1 and self._sometimes(0.6)
         record = augment.turn_axis(record, rng.uniform(-0.4, 0.8) if turns else 0)
-        varied = self._with_arrhythmia(record, (0.07, 0.02, 0.03, 0.04))
+        # Fine-tuning on recordings without AF would unlearn it, so it gets much more synthetic AF.
+        varied = self._with_arrhythmia(record, (0.07, 0.02, 0.3 if self.recipe.fine_tune else 0.03, 0.04))
         if varied is not record:
             record = _relabelled(varied)
         elif record.beat_times_s is not None and record.duration_s < WINDOW_S / 2:
