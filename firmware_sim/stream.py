@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ecgedge.events import Beat, Event, Gap, Window
 from ecgedge.runtime.bundle import load_models
 from ecgedge.stream.decide import UNREADABLE
-from ecgedge.stream.patterns import pause_before
+from ecgedge.stream.patterns import pauses_in
 from ecgedge.stream.pipeline import Stream, as_samples
 from ecgedge.stream.units import OPENING_S
 from ecgedge.stream.verdict import Verdict
@@ -38,9 +38,10 @@ class FirmwareStream(Stream):
         self._pushed += len(samples_mv)
         return self._events(self._device.exchange(sample_messages(samples_mv)))
 
-    def finish(self) -> list[Event]:
+    def finish(self, last_mv: ArrayLike = ()) -> list[Event]:
+        events = self.push(last_mv)
         self._opening.finish()
-        return self._events(self._device.exchange([message(Command.FINISH)]))
+        return events + self._events(self._device.exchange([message(Command.FINISH)]))
 
     def _events(self, replies: list[Message]) -> list[Event]:
         events: list[Event] = []
@@ -50,7 +51,7 @@ class FirmwareStream(Stream):
                 time_us, interval_us, confidence, label = struct.unpack("<qiii", payload)
                 time_s, rr_ms = min(round(time_us / 1e6, 4), duration_s), round(interval_us / 1e3, 1) or None
                 beat = Beat(time_s, self._entries["classifier"].labels[label], confidence / _CERTAIN, rr_ms)
-                pauses = [pause] if (pause := pause_before(beat)) else []
+                pauses = pauses_in([beat]).values()
                 self._verdict.add_beats([beat], len(pauses))
                 events += [beat, *pauses]
             elif kind == Reply.GAP:

@@ -53,16 +53,19 @@ def early_beat_windows(outcome: Outcome) -> tuple[int, int]:
 
 def _by_rule(record: Record) -> dict[str, np.ndarray]:
     assert record.beat_times_s is not None
-    times_s, tally, episodes = record.beat_times_s, Tally("NSV"), []
+    times_s, tally = record.beat_times_s, Tally("NSV")
     labels = np.where(np.isin(record.beat_labels, ("S", "V")), record.beat_labels, "N")
     labels[(labels == "S") & within(times_s, record.fibrillation_s)] = "N"
     intervals_ms = 1000 * np.diff(times_s, prepend=times_s[:1])
     intervals_ms[1:] *= ~_overlaps_s(np.column_stack((times_s[:-1], times_s[1:])), record.unscored_s).any(axis=1)
     for time_s, label, interval_ms in zip(times_s.tolist(), labels.tolist(), intervals_ms.tolist(), strict=True):
         tally.waiting.append(Beat(time_s, label, 1.0, interval_ms or None))
-        episodes.append(patterns.pause_before(tally.waiting[-1]))
-    episodes += [*tally.settle(Stretch(np.inf, readable=True, in_af=False)), *tally.interrupt()]
-    return {label: _spans([each for each in episodes if each and each.label == label]) for label in patterns.LABELS}
+    episodes = [
+        *patterns.pauses_in(tally.waiting).values(),
+        *tally.settle(Stretch(np.inf, readable=True, in_af=False)),
+        *tally.interrupt(),
+    ]
+    return {label: _spans([each for each in episodes if each.label == label]) for label in patterns.LABELS}
 
 
 def _counts(label: str, reference_s: np.ndarray, outcome: Outcome, skip_s: float) -> list[float]:

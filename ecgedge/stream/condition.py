@@ -117,4 +117,4 @@ class Conditioner:
 
 def _whole(microvolts: np.ndarray) -> np.ndarray:
     whole = np.rint(microvolts, out=microvolts).astype(np.float32)
-    return np.minimum(np.maximum(whole, -LIMIT_UV, out=whole), LIMIT_UV, out=whole)
+    return whole.clip(-LIMIT_UV, LIMIT_UV, out=whole)

@@ -1,8 +1,10 @@
 """From the head's logits to a window's rhythm and findings."""
 
+from itertools import repeat
+
 import numpy as np
 
-from ecgedge.events import Window
+from ecgedge.events import Window, in_bulk
 from ecgedge.runtime.bundle import ModelEntry
 from ecgedge.runtime.graph import sigmoid, softmax
 from ecgedge.stream.patterns import FAST_BPM, SLOW_BPM
@@ -37,13 +39,14 @@ class Decider:
             # The training labels call some such recordings `other` for no reason that a wearer could be given.
             plain &= (rates_bpm >= SLOW_BPM) & (rates_bpm <= FAST_BPM) & (findings <= self._limits).all(axis=1)
             best[plain & (logits[:, self._other].astype(int) - logits[:, self._af] >= AF_MARGIN)] = self._normal
-        columns = (starts_s, ends_s, best, probabilities.round(4), rates_bpm.round(1), findings)
-        return [self._window(*row) for row in zip(*(column.tolist() for column in columns), strict=True)]
-
-    def _window(
-        self, start_s: float, end_s: float, best: int, chances: list[float], rate_bpm: float, findings: list[float]
-    ) -> Window:
-        rhythm, probabilities = self._labels[best], dict(zip(self._labels, chances, strict=True))
-        if rhythm == UNREADABLE:
-            return Window(start_s, end_s, rhythm, probabilities, None)
-        return Window(start_s, end_s, rhythm, probabilities, rate_bpm, dict(zip(self._names, findings, strict=True)))
+        rhythms = [self._labels[index] for index in best.tolist()]
+        readable = [rhythm != UNREADABLE for rhythm in rhythms]
+        return in_bulk(
+            Window,
+            starts_s.tolist(),
+            ends_s.tolist(),
+            rhythms,
+            list(map(dict, map(zip, repeat(self._labels), probabilities.round(4).tolist()))),
+            np.where(readable, rates_bpm.round(1), np.array(None)).tolist(),
+            list(map(dict, map(zip, [self._names if each else () for each in readable], findings.tolist()))),
+        )

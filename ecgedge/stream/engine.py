@@ -1,7 +1,5 @@
 """Every stage after conditioning, and the order in which their events are given."""
 
-from operator import itemgetter
-
 import numpy as np
 
 from ecgedge.events import Beat, Event, Gap, in_bulk
@@ -11,7 +9,7 @@ from ecgedge.stream.beats import BeatFinder
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.frontend import View
 from ecgedge.stream.gaps import MARGIN
-from ecgedge.stream.patterns import pause_before
+from ecgedge.stream.patterns import pauses_in
 from ecgedge.stream.segment import SUBSAMPLES
 from ecgedge.stream.stopwatch import stage
 from ecgedge.stream.verdict import Verdict
@@ -33,17 +31,19 @@ class Engine:
     @stage("events")
     def advance(self, view: View, duration_s: float) -> list[Event]:
         """The events that are final in `view`. `duration_s` is how much signal there is so far."""
-        due = self._beats(view, duration_s) + self._gaps(view, duration_s) + self._rhythm(view, duration_s)
-        events = [event for _, event in sorted(due, key=itemgetter(0))]
+        positions, beats = self._beats(view, duration_s)
+        due = self._pauses(positions, beats) + self._gaps(view, duration_s) + self._rhythm(view, duration_s)
+        order = np.argsort(np.append(positions, [position for position, _ in due]), kind="stable")
+        events: list[Event] = list(map([*beats, *(event for _, event in due)].__getitem__, order.tolist()))
         if view.last:
             whole = self._windows.whole(duration_s)
             events += self._verdict.finish(duration_s, duration_s - self._gap_s, whole)
         return events
 
-    def _beats(self, view: View, duration_s: float) -> list[_Due]:
+    def _beats(self, view: View, duration_s: float) -> tuple[np.ndarray, list[Beat]]:
         described = self._finder.advance(view)
         if described is None:
-            return []
+            return np.empty(0), []
         beats = described.beats
         logits = self._classifier.logits(described.segments, described.features)
         self._windows.add_beats(described, logits)
@@ -52,11 +52,12 @@ class Engine:
         times_s = np.minimum(view.seconds(beats.peak / SUBSAMPLES), duration_s).round(4).tolist()
         intervals_ms = (beats.interval * (1000 / RATE_HZ / SUBSAMPLES)).round(1).tolist()
         confidences = softmax(logits).max(axis=1).round(4).tolist()
-        events = in_bulk(Beat, times_s, labels, confidences, [rr_ms or None for rr_ms in intervals_ms])
-        due = list(zip(beats.position.tolist(), events, strict=True))
-        pauses = [(position, pause) for position, beat in due if (pause := pause_before(beat))]
-        self._verdict.add_beats(events, len(pauses))
-        return [*due, *pauses]
+        return beats.position, in_bulk(Beat, times_s, labels, confidences, [rr_ms or None for rr_ms in intervals_ms])
+
+    def _pauses(self, positions: np.ndarray, beats: list[Beat]) -> list[_Due]:
+        pauses = pauses_in(beats)
+        self._verdict.add_beats(beats, len(pauses))
+        return [(positions[index], pause) for index, pause in pauses.items()]
 
     def _gaps(self, view: View, duration_s: float) -> list[_Due]:
         due: list[_Due] = []

@@ -1,11 +1,12 @@
 """Episodes that follow from beats by rule: pauses, runs, bigeminy and trigeminy, and slow or fast rates."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ecgedge.events import Beat, Episode
 
-PAUSE_S = 3
+_PAUSE_MS = 3000
 SLOW_BPM, FAST_BPM = 50, 100
 SHORTEST_RATE_S = 15
 RATE_INTERVALS = 8
@@ -23,10 +24,13 @@ _PATIENCE = {
 LABELS = ("pause", *_PATIENCE)
 
 
-def pause_before(beat: Beat) -> Episode | None:
-    if beat.rr_ms and beat.rr_ms >= 1000 * PAUSE_S:
-        return Episode("pause", round(beat.t - beat.rr_ms / 1000, 4), beat.t)
-    return None
+def pauses_in(beats: Iterable[Beat]) -> dict[int, Episode]:
+    """By the index of the beat that ends each."""
+    return {
+        index: Episode("pause", round(beat.t - beat.rr_ms / 1000, 4), beat.t)
+        for index, beat in enumerate(beats)
+        if beat.rr_ms and beat.rr_ms >= _PAUSE_MS
+    }
 
 
 @dataclass(slots=True)

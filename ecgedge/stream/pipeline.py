@@ -37,6 +37,7 @@ class Stream:
         self._frontend = Frontend(self.rate_hz)
         self._engine = Engine(models)
         self._units = UnitCheck(self.rate_hz, models)
+        self._block = round(_ENGINE_BLOCK_S * self.rate_hz)
         self._gathered: list[np.ndarray] = []
         self._pushed = 0
         self._fed = 0
@@ -53,19 +54,22 @@ class Stream:
             return []
         self._feed_gathered()
         events = []
-        block = round(_ENGINE_BLOCK_S * self.rate_hz)
-        for start in range(0, len(samples_mv), block):
-            self._feed(samples_mv[start : start + block])
+        for start in range(0, len(samples_mv), self._block):
+            self._feed(samples_mv[start : start + self._block])
             if view := self._frontend.advance():
                 events += self._analyse(view)
         return events
 
-    def finish(self) -> list[Event]:
-        """End the recording. Return the remaining events; the last is the `Summary`."""
-        self._require_open()
+    def finish(self, last_mv: ArrayLike = ()) -> list[Event]:
+        """End the recording, after any last samples. Return the remaining events; the last is the `Summary`."""
+        last_mv = as_samples(last_mv)
+        # The last block and the end are analysed in one pass, which halves the time of a short recording.
+        whole_blocks = max(len(last_mv) - 1, 0) // self._block * self._block
+        events = self.push(last_mv[:whole_blocks])
         self._finished = True
         self._feed_gathered()
-        return self._analyse(self._frontend.finish())
+        self._feed(last_mv[whole_blocks:])
+        return events + self._analyse(self._frontend.finish())
 
     def _require_open(self) -> None:
         if self._finished:

@@ -79,4 +79,4 @@ def analyze(
 ) -> Result:
     """Analyse a whole recording, given in millivolts with NaN in gaps."""
     stream = Stream(rate_hz, backend=backend, model=model, device=device)
-    return Result(stream.push(signal) + stream.finish())
+    return Result(stream.finish(signal))

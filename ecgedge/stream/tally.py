@@ -1,7 +1,8 @@
 """What the beats add up to: counts, the range of the heart rate, its variability, and episodes."""
 
-from collections import Counter, deque
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Sequence
+from itertools import product
 from math import inf, sqrt
 
 from ecgedge.events import Beat, Episode
@@ -16,10 +17,11 @@ _PLAUSIBLE = (0.7, 1.4)  # of the recent mean; beyond that, a beat was likely mi
 class Tally:
     """Beats wait here until the windows have settled whether they are readable, and whether they are in AF."""
 
-    def __init__(self, labels: Iterable[str]) -> None:
+    def __init__(self, labels: Sequence[str]) -> None:
         self.waiting: deque[Beat] = deque()
-        self.counts = dict.fromkeys(labels, 0)
-        self.readable_counts: Counter[str] = Counter()
+        self._counts = {
+            kind: dict.fromkeys(labels, 0) for kind in product((False, True), (False, True))
+        }  # readable, in AF
         self.shortest_s, self.longest_s = inf, 0.0
         self.variability = Variability()
         self._patterns = Patterns()
@@ -27,22 +29,32 @@ class Tally:
 
     def settle(self, stretch: Stretch) -> list[Episode]:
         waiting, patterns, (end_s, readable, in_af) = self.waiting, self._patterns, stretch
+        add_pattern, add_interval, counts = patterns.add, self.variability.add, self._counts[readable, in_af]
         while waiting and waiting[0].t <= end_s:
             beat = waiting.popleft()
-            # In AF every interval is irregular, so no beat is early.
-            label = "N" if in_af and beat.label == "S" else beat.label
-            self.counts[label] += label == beat.label
+            label, interval_ms = beat.label, beat.rr_ms
+            counts[label] += 1
             if not readable:
                 continue
-            self.readable_counts[label] += 1
-            if beat.rr_ms is None:
+            if interval_ms is None:
                 patterns.interrupt()
-            mean_s = patterns.add(beat.t, label)
+            # In AF every interval is irregular, so no beat is early.
+            mean_s = add_pattern(beat.t, "N" if in_af and label == "S" else label)
             if mean_s and not self.shortest_s <= mean_s <= self.longest_s:
                 self.shortest_s, self.longest_s = min(self.shortest_s, mean_s), max(self.longest_s, mean_s)
-            self.variability.add(beat.rr_ms if label == self._last_label == "N" and not in_af else None)
+            add_interval(interval_ms if label == self._last_label == "N" and not in_af else None)
             self._last_label = label
         return self._ended() if readable else self.interrupt()
+
+    def counts(self, only_readable: bool = False) -> dict[str, int]:
+        """By label, without the S beats in AF."""
+        parts = [(in_af, each) for (readable, in_af), each in self._counts.items() if readable or not only_readable]
+        labels = parts[0][1]
+        return {label: sum(each[label] for in_af, each in parts if not (in_af and label == "S")) for label in labels}
+
+    @property
+    def readable_beats(self) -> int:
+        return sum(sum(self._counts[True, in_af].values()) for in_af in (False, True))
 
     def interrupt(self) -> list[Episode]:
         self._patterns.interrupt()

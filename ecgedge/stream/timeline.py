@@ -36,9 +36,12 @@ class Timeline:
 
     def _until(self, end_s: float) -> list[Stretch | Episode]:
         start_s, self._since_s = self._since_s, end_s
-        self._unsettled.append((end_s, self._rhythm not in (None, UNREADABLE)))
+        readable = self._rhythm not in (None, UNREADABLE)
+        if self._rhythm != AF and not self._af_s:
+            return [Stretch(end_s, readable, False)]
+        self._unsettled.append((end_s, readable))
         if self._rhythm != AF:
-            return [] if self._af_s and end_s - self._af_end_s <= LONGEST_BREAK_S else self._close()
+            return [] if end_s - self._af_end_s <= LONGEST_BREAK_S else self._close()
         if not self._af_s:
             self._af_start_s = start_s
         self._af_end_s = end_s

@@ -73,16 +73,19 @@ class Verdict:
         tally, rate_bpm = self._tally, whole.heart_rate_bpm
         readable = round(min(readable_s / duration_s, 1.0), 4) if duration_s else 0.0
         if rate_bpm is None:
-            return Summary(duration_s, UNREADABLE, None, tally.counts, 0.0, readable, probabilities=whole.probabilities)
+            return Summary(
+                duration_s, UNREADABLE, None, tally.counts(), 0.0, readable, probabilities=whole.probabilities
+            )
         flagged = {name: chance for name, chance in whole.findings.items() if chance > self._thresholds.get(name, 1)}
-        rhythm, reason = self._explained(whole, reasons(rate_bpm, tally.readable_counts + self._episodes, flagged))
+        counts = tally.counts(only_readable=True)
+        rhythm, reason = self._explained(whole, reasons(rate_bpm, counts | self._episodes, flagged))
         rates_bpm = [rate_bpm, *([60 / tally.longest_s, 60 / tally.shortest_s] if tally.longest_s else [])]
-        beats = max(tally.readable_counts.total(), 1)
+        beats = max(tally.readable_beats, 1)
         return Summary(
             duration_s,
             rhythm,
             rate_bpm,
-            tally.counts,
+            tally.counts(),
             round(min(self._af_s / readable_s, 1.0), 4) if readable_s else 0.0,
             readable,
             whole.findings,
@@ -91,7 +94,7 @@ class Verdict:
             reason,
             round(min(rates_bpm), 1),
             round(max(rates_bpm), 1),
-            {label: round(tally.readable_counts[label] / beats, 4) for label in tally.counts if label != "N"},
+            {label: round(count / beats, 4) for label, count in counts.items() if label != "N"},
             tally.variability.sdnn_ms,
             tally.variability.rmssd_ms,
         )
