@@ -18,7 +18,6 @@ _CORES = {
     "cortex-m4": ("thumb-freestanding-eabi", "cortex_m4"),
     "cortex-m55": ("thumb-freestanding-eabihf", "cortex_m55+mve"),
 }
-CORES = tuple(_CORES)
 WARNINGS = ("-std=c99", "-Wall", "-Wextra", "-Werror")
 OPTIMISATION = "-Os"
 

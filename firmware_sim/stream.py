@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from ecgedge.events import Beat, Event, Gap, Window
 from ecgedge.runtime.bundle import load_models
 from ecgedge.stream.decide import UNREADABLE
-from ecgedge.stream.patterns import pauses_in
 from ecgedge.stream.pipeline import Stream, as_samples
 from ecgedge.stream.units import OPENING_S
 from ecgedge.stream.verdict import Verdict
@@ -51,9 +50,7 @@ class FirmwareStream(Stream):
                 time_us, interval_us, confidence, label = struct.unpack("<qiii", payload)
                 time_s, rr_ms = min(round(time_us / 1e6, 4), duration_s), round(interval_us / 1e3, 1) or None
                 beat = Beat(time_s, self._entries["classifier"].labels[label], confidence / _CERTAIN, rr_ms)
-                pauses = pauses_in([beat]).values()
-                self._verdict.add_beats([beat], len(pauses))
-                events += [beat, *pauses]
+                events += [beat, *self._verdict.add_beats([beat]).values()]
             elif kind == Reply.GAP:
                 gap = Gap(*(min(round(each / 1e6, 3), duration_s) for each in struct.unpack("<qq", payload)))
                 self._gap_s += gap.end - gap.start

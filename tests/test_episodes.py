@@ -18,7 +18,7 @@ def judged(labels, intervals_s=1.0, rhythms="n"):
     intervals_s = np.broadcast_to(intervals_s, len(labels))
     times_s, verdict, events = intervals_s.cumsum().round(3).tolist(), Verdict(Bundle.open().manifest.models), []
     rows = zip(times_s, labels, [None, *(1000 * intervals_s[1:])], strict=True)
-    verdict.add_beats([Beat(time_s, label, 1.0, interval_ms) for time_s, label, interval_ms in rows], 0)
+    verdict.add_beats([Beat(time_s, label, 1.0, interval_ms) for time_s, label, interval_ms in rows])
     for index, end_s in enumerate(range(10, int(times_s[-1]) + 1, 5)):
         rhythm = RHYTHMS[rhythms[min(index, len(rhythms) - 1)]]
         rate_bpm = None if rhythm == "unreadable" else 60 / intervals_s.mean()

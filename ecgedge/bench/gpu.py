@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from ecgedge.bench.timing import hardware, latencies_ms, model_calls, repeated
-from ecgedge.runtime.backends import LiteRTRunner, Runner
+from ecgedge.runtime.backends import Runner, load_runner
 from ecgedge.runtime.budget import weight_bytes
 from ecgedge.runtime.layout import MODEL_GRAPHS, OPTIONAL, SHIPPED, arrays_name, read_graph
 from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner, checked_device
@@ -34,16 +34,11 @@ def bench(
         if name not in OPTIONAL or (folder / arrays_name(name, "int8")).exists()
     ]
     graphs, on_gpu = {name: read_graph(folder, name) for name in names}, device.type == "cuda"
-    has_litert = find_spec("ai_edge_litert") is not None
+    cpu_backend = "litert" if find_spec("ai_edge_litert") else "torch"
     paths: dict[str, dict[str, Runner]] = {
         "fused": {name: fused(graph, device) for name, graph in graphs.items()},
         "eager": {name: EagerRunner(graph, device) for name, graph in graphs.items()},
-        "cpu": {
-            name: LiteRTRunner((folder / f"{name}.tflite").read_bytes())
-            if has_litert
-            else EagerRunner(graph, torch.device("cpu"))
-            for name, graph in graphs.items()
-        },
+        "cpu": {name: load_runner(folder, name, graph, cpu_backend, "cpu") for name, graph in graphs.items()},
     }
     rows: list[dict[str, Any]] = []
     for batch in batches:
@@ -61,7 +56,7 @@ def bench(
         "target": "cuda",
         "hardware": hardware()
         | {"gpu": torch.cuda.get_device_name(device) if on_gpu else None, "torch": str(torch.__version__)},
-        "cpu_backend": "litert" if has_litert else "torch",
+        "cpu_backend": cpu_backend,
         "signal_s": SIGNAL_S,
         "weight_bytes": weight_bytes(graphs),
         "peak_gpu_bytes": torch.cuda.max_memory_allocated(device) if on_gpu else None,

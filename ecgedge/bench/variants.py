@@ -1,11 +1,10 @@
 """A bundle's float, pruned and int8 graphs, ready on each backend."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib.util import find_spec
 
-from ecgedge.export.onnx import to_onnx
-from ecgedge.export.tflite import to_tflite
-from ecgedge.runtime.backends import LiteRTRunner, OnnxRunner, Runner, torch_runner
+from ecgedge.export.writer import WRITERS
+from ecgedge.runtime.backends import FILE_FORMATS, FILE_RUNNERS, Runner, torch_runner
 from ecgedge.runtime.bundle import Bundle
 from ecgedge.runtime.graph import Graph
 from ecgedge.runtime.layout import arrays_name
@@ -27,9 +26,7 @@ def variants(bundle: Bundle) -> dict[str, Mapping[str, Graph]]:
 
 
 def runners_on(backend: str, graphs: Mapping[str, Graph]) -> dict[str, Runner]:
-    makers: dict[str, Callable[[Graph], Runner]] = {
-        "litert": lambda graph: LiteRTRunner(to_tflite(graph)),
-        "onnx": lambda graph: OnnxRunner(to_onnx(graph)),
-        "torch": lambda graph: torch_runner(graph, "cpu"),
-    }
-    return {name: makers[backend](graph) for name, graph in graphs.items()}
+    if backend == "torch":
+        return {name: torch_runner(graph, "cpu") for name, graph in graphs.items()}
+    file_format = FILE_FORMATS[backend]
+    return {name: FILE_RUNNERS[file_format](WRITERS[file_format](graph)) for name, graph in graphs.items()}

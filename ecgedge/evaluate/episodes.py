@@ -7,7 +7,7 @@ import numpy as np
 from ecgedge.data.record import NO_SPANS, Record, within
 from ecgedge.evaluate.bootstrap import Scores, count, patient_weights, ratio, with_intervals
 from ecgedge.evaluate.outcome import Outcome
-from ecgedge.events import Beat, Episode
+from ecgedge.events import Beat, Episode, Window
 from ecgedge.stream import patterns
 from ecgedge.stream.decide import AF
 from ecgedge.stream.tally import Tally
@@ -45,7 +45,7 @@ def early_beat_windows(outcome: Outcome) -> tuple[int, int]:
     """How many windows have frequent S beats and no AF, and how many of those are called AF."""
     record, windows = outcome.record, outcome.result.windows
     assert record.beat_times_s is not None
-    spans_s = _spans([Episode("", window.start, window.end) for window in windows])
+    spans_s = _spans(windows)
     s_beats = np.diff(record.beat_times_s[record.beat_labels == "S"].searchsorted(spans_s))[:, 0]
     frequent = (s_beats >= FREQUENT_S_BEATS) & ~_overlaps_s(spans_s, record.fibrillation_s).any(axis=1)
     return frequent.sum(), (frequent & np.array([window.rhythm == AF for window in windows], bool)).sum()
@@ -89,8 +89,8 @@ def _counts(label: str, reference_s: np.ndarray, outcome: Outcome, skip_s: float
     ]
 
 
-def _spans(episodes: Sequence[Episode]) -> np.ndarray:
-    return np.array([(episode.start, episode.end) for episode in episodes]).reshape(-1, 2)
+def _spans(events: Sequence[Episode | Window]) -> np.ndarray:
+    return np.array([(event.start, event.end) for event in events]).reshape(-1, 2)
 
 
 def _overlaps_s(first_s: np.ndarray, second_s: np.ndarray) -> np.ndarray:

@@ -70,8 +70,8 @@ class OnnxRunner:
 
 
 FILE_RUNNERS: dict[str, Callable[[bytes], Runner]] = {"tflite": LiteRTRunner, "onnx": OnnxRunner}
-_FILE_FORMATS = {"litert": "tflite", "onnx": "onnx"}
-BACKENDS = (*_FILE_FORMATS, "torch")
+FILE_FORMATS = {"litert": "tflite", "onnx": "onnx"}
+BACKENDS = (*FILE_FORMATS, "torch")
 FIRMWARE_BACKENDS = ("c", "cortex-m4", "cortex-m55")  # the whole pipeline in C, on this computer or an emulated core
 
 
@@ -101,9 +101,9 @@ def check_backend(backend: str, device: str) -> None:
 def load_runner(folder: Path, name: str, graph: Graph, backend: str, device: str) -> Runner:
     if backend == "torch":
         return torch_runner(graph, device)
-    path = folder / f"{name}.{_FILE_FORMATS[backend]}"
+    path = folder / f"{name}.{FILE_FORMATS[backend]}"
     try:
-        return FILE_RUNNERS[_FILE_FORMATS[backend]](path.read_bytes())
+        return FILE_RUNNERS[FILE_FORMATS[backend]](path.read_bytes())
     except ImportError:
         raise
     except Exception as error:  # each runtime has its own exception types

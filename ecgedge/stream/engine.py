@@ -9,7 +9,6 @@ from ecgedge.stream.beats import BeatFinder
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.frontend import View
 from ecgedge.stream.gaps import MARGIN
-from ecgedge.stream.patterns import pauses_in
 from ecgedge.stream.segment import SUBSAMPLES
 from ecgedge.stream.stopwatch import stage
 from ecgedge.stream.verdict import Verdict
@@ -32,7 +31,8 @@ class Engine:
     def advance(self, view: View, duration_s: float) -> list[Event]:
         """The events that are final in `view`. `duration_s` is how much signal there is so far."""
         positions, beats = self._beats(view, duration_s)
-        due = self._pauses(positions, beats) + self._gaps(view, duration_s) + self._rhythm(view, duration_s)
+        due: list[_Due] = [(positions[index], pause) for index, pause in self._verdict.add_beats(beats).items()]
+        due += self._gaps(view, duration_s) + self._rhythm(view, duration_s)
         order = np.argsort(np.append(positions, [position for position, _ in due]), kind="stable")
         events: list[Event] = list(map([*beats, *(event for _, event in due)].__getitem__, order.tolist()))
         if view.last:
@@ -53,11 +53,6 @@ class Engine:
         intervals_ms = (beats.interval * (1000 / RATE_HZ / SUBSAMPLES)).round(1).tolist()
         confidences = softmax(logits).max(axis=1).round(4).tolist()
         return beats.position, in_bulk(Beat, times_s, labels, confidences, [rr_ms or None for rr_ms in intervals_ms])
-
-    def _pauses(self, positions: np.ndarray, beats: list[Beat]) -> list[_Due]:
-        pauses = pauses_in(beats)
-        self._verdict.add_beats(beats, len(pauses))
-        return [(positions[index], pause) for index, pause in pauses.items()]
 
     def _gaps(self, view: View, duration_s: float) -> list[_Due]:
         due: list[_Due] = []

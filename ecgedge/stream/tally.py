@@ -19,9 +19,8 @@ class Tally:
 
     def __init__(self, labels: Sequence[str]) -> None:
         self.waiting: deque[Beat] = deque()
-        self._counts = {
-            kind: dict.fromkeys(labels, 0) for kind in product((False, True), (False, True))
-        }  # readable, in AF
+        # By whether the beats were readable, and whether they were in AF.
+        self._counts = {kind: dict.fromkeys(labels, 0) for kind in product((False, True), (False, True))}
         self.shortest_s, self.longest_s = inf, 0.0
         self.variability = Variability()
         self._patterns = Patterns()

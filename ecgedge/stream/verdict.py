@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from ecgedge.events import Beat, Episode, Summary, Window
 from ecgedge.runtime.bundle import ModelEntry
 from ecgedge.stream.decide import AF, NORMAL, OTHER, UNREADABLE
+from ecgedge.stream.patterns import pauses_in
 from ecgedge.stream.reasons import reasons
 from ecgedge.stream.stopwatch import stage
 from ecgedge.stream.tally import Tally
@@ -25,9 +26,12 @@ class Verdict:
         self._settled_s = self._af_s = self._readable_s = 0.0
         self._readable = _Mean()
 
-    def add_beats(self, beats: Sequence[Beat], pauses: int) -> None:
+    def add_beats(self, beats: Sequence[Beat]) -> dict[int, Episode]:
+        """Return the pauses, which wait for no window, by the index of the beat that ends each."""
         self._tally.waiting.extend(beats)
-        self._episodes["pause"] += pauses
+        pauses = pauses_in(beats)
+        self._episodes["pause"] += len(pauses)
+        return pauses
 
     @stage("episodes and summary")
     def add(self, window: Window, live_s: float) -> list[Episode]:
