@@ -8,9 +8,9 @@ from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
 
 if TYPE_CHECKING:
     from ecgedge.io import Recording, read
+    from ecgedge.result import Result, analyze
     from ecgedge.stream.group import StreamGroup
     from ecgedge.stream.pipeline import Stream
-    from ecgedge.stream.result import Result, analyze
 
 __all__ = [
     "Beat",
@@ -35,8 +35,8 @@ _LAZY = {
     "read": "ecgedge.io",
     "Stream": "ecgedge.stream.pipeline",
     "StreamGroup": "ecgedge.stream.group",
-    "Result": "ecgedge.stream.result",
-    "analyze": "ecgedge.stream.result",
+    "Result": "ecgedge.result",
+    "analyze": "ecgedge.result",
 }
 
 

@@ -62,6 +62,7 @@ class Summary:
     ectopic_burden: dict[str, float] = field(default_factory=dict, hash=False)
     sdnn_ms: float | None = None
     rmssd_ms: float | None = None
+    intervals: dict[str, float | None] = field(default_factory=dict, hash=False)  # empty unless asked for
 
 
 Event = Beat | Window | Episode | Gap | Summary

@@ -6,11 +6,11 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 
-from ecgedge.errors import ExportError, InputError
+from ecgedge.errors import ExportError
+from ecgedge.extras import require
 
 BOARD = Path(__file__).parent / "board"
 HOST = "c"
@@ -45,16 +45,9 @@ class Image:
         return sum(self._sections.get(name, (0, b""))[0] for name in (".data", ".bss"))
 
 
-def require_tools() -> None:
-    if not all(map(find_spec, ("ziglang", "unicorn", "elftools"))):
-        raise InputError(
-            'The simulator needs a compiler and an emulator. In the ecgedge folder, run: pip install ".[firmware]"'
-        )
-
-
 def build(target: str, files: Mapping[str, str], sources: Sequence[str | Path], flags: Sequence[str] = ()) -> Image:
     """`sources` are among `files`, or paths."""
-    require_tools()
+    require("firmware", "The simulator")
     machine: list[str | Path]
     if target == HOST:
         machine = [BOARD / "host.c"]

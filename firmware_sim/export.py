@@ -23,5 +23,5 @@ def export(model: Path | None, out: Path, sensor: Sensor, prefix: str) -> dict[s
     for name, about in models.items():
         about["file"] = f"{prefix}_{name}_tflite"
     return publish(
-        out, bundle, files, {"file_format": "c", "prefix": prefix, "sensor": asdict(sensor), "models": models}
+        out, bundle.credits, files, {"file_format": "c", "prefix": prefix, "sensor": asdict(sensor), "models": models}
     )

@@ -4,12 +4,11 @@ import struct
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ecgedge.events import Beat, Event, Gap, Window
 from ecgedge.runtime.bundle import load_models
 from ecgedge.stream.decide import UNREADABLE
-from ecgedge.stream.pipeline import Stream, as_samples
+from ecgedge.stream.pipeline import Stages
 from ecgedge.stream.units import OPENING_S
 from ecgedge.stream.verdict import Verdict
 from firmware_sim import machines
@@ -19,32 +18,30 @@ _CERTAIN = 10_000
 _WINDOW_HEAD = struct.Struct("<qqiiii")
 
 
-class FirmwareStream(Stream):
-    def __init__(self, rate_hz: float, *, backend: str, model: str | Path | None = None, device: str = "cpu") -> None:
+class FirmwareStages:
+    def __init__(self, rate_hz: float, backend: str, model: str | Path | None, opening: Stages) -> None:
         # The firmware trusts its sensor's scale. A file's may be wrong, so Python reads the opening too.
-        self._opening = Stream(rate_hz, model=model, device=device)
-        self.rate_hz = self._opening.rate_hz
+        self._opening, self._rate_hz = opening, rate_hz
         self._entries = load_models(model).entries
-        self._device = Device(machines.start(firmware(model, self.rate_hz, backend)))
+        self._device = Device(machines.start(firmware(model, self._rate_hz, backend)))
         self._verdict = Verdict(self._entries)
         self._findings = [finding.name for finding in self._entries["window"].assessed.values()]
         self._pushed = 0
         self._gap_s = 0.0
 
-    def push(self, samples_mv: ArrayLike) -> list[Event]:
-        samples_mv = as_samples(samples_mv)
-        self._opening.push(samples_mv[: max(round((OPENING_S + 4) * self.rate_hz) - self._pushed, 0)])
+    def push(self, samples_mv: np.ndarray) -> list[Event]:
+        self._opening.push(samples_mv[: max(round((OPENING_S + 4) * self._rate_hz) - self._pushed, 0)])
         self._pushed += len(samples_mv)
         return self._events(self._device.exchange(sample_messages(samples_mv)))
 
-    def finish(self, last_mv: ArrayLike = ()) -> list[Event]:
+    def finish(self, last_mv: np.ndarray) -> list[Event]:
         events = self.push(last_mv)
-        self._opening.finish()
+        self._opening.finish(last_mv[:0])
         return events + self._events(self._device.exchange([message(Command.FINISH)]))
 
     def _events(self, replies: list[Message]) -> list[Event]:
         events: list[Event] = []
-        duration_s = round(self._pushed / self.rate_hz, 4)
+        duration_s = round(self._pushed / self._rate_hz, 4)
         for kind, payload in replies:
             if kind == Reply.BEAT:
                 time_us, interval_us, confidence, label = struct.unpack("<qiii", payload)

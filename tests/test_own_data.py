@@ -74,7 +74,7 @@ def test_a_table_with_annotation_files_trains_and_scores_beats(corpora, cli, tmp
 
 def described(path):
     table = Table(path)
-    records = [(split, record) for split in ("train", "validation", "test") for record in table.records(split)]
+    records = [(split, read()) for split in ("train", "validation", "test") for read in table.listed(split)]
     return [(split, each.patient, each.rhythms, each.findings, each.sex, each.age_years) for split, each in records]
 
 

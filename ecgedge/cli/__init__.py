@@ -6,12 +6,15 @@ from typing import Annotated
 
 import typer
 
-from ecgedge.cli import bench, evaluate, export, stream, train
+from ecgedge.cli import bench, evaluate, explain, export, stream, study, train
 from ecgedge.cli.common import complain
 from ecgedge.errors import ExportError, InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (stream.stream, train.train, train.prune, train.quantize, export.export, evaluate.evaluate, bench.bench):
+for command in (
+    *(stream.stream, export.export, bench.bench),
+    *(train.train, train.prune, train.quantize, evaluate.evaluate, study.compare, study.tune, explain.explain),
+):
     app.command()(command)
 
 

@@ -20,6 +20,7 @@ from ecgedge.cli.common import (
     quiet_litert,
 )
 from ecgedge.errors import InputError
+from ecgedge.extras import require
 
 if TYPE_CHECKING:
     import numpy as np
@@ -72,9 +73,7 @@ def bench(
     if target in (Target.CPU, Target.CUDA) and (max_flash, max_ram) != (None, None):
         raise InputError("--max-flash and --max-ram are for a Cortex-M target.")
     if target == Target.CUDA:
-        from ecgedge.runtime.backends import require_torch
-
-        require_torch("--target cuda")
+        require("train", "--target cuda")
         from ecgedge.bench import gpu
 
         result, show = gpu.bench(bundle, device, seconds), costs.print_gpu

@@ -17,8 +17,7 @@ from ecgedge.errors import InputError
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
-
-NOTICE = "ecgedge is not a medical device."
+    from rich.table import Table
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Backend = Annotated[
@@ -30,6 +29,9 @@ Backend = Annotated[
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="The sampling rate, if the file has none.")]
 Unit = Annotated[str | None, typer.Option(metavar="uV|mV|V", help="The unit, if the file has none.")]
 Gain = Annotated[float | None, typer.Option(help="For raw ADC values: counts per millivolt, or per --unit.")]
+Lead = Annotated[str | None, typer.Option(help="A lead's name, or its number from 1. By default Lead I.")]
+Which = Annotated[str | None, typer.Option(help="One of several recordings: its number from 0, or its file name.")]
+ModelOption = Annotated[Path | None, typer.Option(metavar="BUNDLE", help="By default the shipped one.")]
 BundleArgument = Annotated[
     Path | None, typer.Argument(metavar="[BUNDLE]", help="A folder from `ecgedge train`; by default the shipped one.")
 ]
@@ -48,7 +50,7 @@ def complain(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    print(json.dumps(value))
+    print(json.dumps(value), flush=True)
 
 
 def console(stderr: bool = False) -> "Console":
@@ -67,6 +69,24 @@ def progress() -> "Progress":
     return Progress(
         console=console(stderr=True), transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()
     )
+
+
+def table_of(title: str, *titles: str) -> "Table":
+    """A column of names, and then columns of figures."""
+    from rich import box
+    from rich.table import Column, Table
+
+    figures = (Column(each, justify="right", overflow="fold") for each in titles)
+    return Table(Column(title, overflow="fold"), *figures, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        complain("Interrupted. Run the same command again to resume.")
+        raise
 
 
 @contextmanager

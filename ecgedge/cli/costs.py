@@ -2,17 +2,12 @@
 
 from typing import Any
 
-from rich import box
 from rich.table import Column, Table
 
-from ecgedge.cli.common import console, printable
+from ecgedge.cli.common import console, printable, table_of
 
 _QUANTILES = ("p50", "p95", "p99", "worst")
 _LATENCIES = {"push": "a push of 1 s", "beat": "a beat", "window": "a window", "beat_delay": "heartbeat to event"}
-
-
-def _table(title: str, *titles: str) -> Table:
-    return Table(title, *(Column(each, justify="right") for each in titles), box=box.SIMPLE_HEAD, pad_edge=False)
 
 
 def _facts() -> Table:
@@ -34,12 +29,12 @@ def _source(signal: dict[str, Any]) -> str:
 
 def print_cpu(result: dict[str, Any]) -> None:
     backends = result["backends"]
-    live = _table("Live, ms", *_QUANTILES)
+    live = table_of("Live, ms", *_QUANTILES)
     for name, words in _LATENCIES.items():
         for backend, row in backends.items():
             if row[f"{name}_ms"]:
                 live.add_row(f"{words}, {backend}", *_quantiles(row[f"{name}_ms"]))
-    whole = _table("An hour at once, ms", *backends)
+    whole = table_of("An hour at once, ms", *backends)
     for name in next(iter(backends.values()))["stages_ms_per_hour"]:
         whole.add_row(name, *(f"{row['stages_ms_per_hour'].get(name, 0):.1f}" for row in backends.values()))
     whole.add_row("all, timed apart", *(f"{row['hour_ms']:.1f}" for row in backends.values()), style="bold")
@@ -47,7 +42,7 @@ def print_cpu(result: dict[str, Any]) -> None:
     whole.add_row(
         "a live stream's peak, KB", *(f"{row['peak_live_stream_bytes'] / 1000:,.0f}" for row in backends.values())
     )
-    models = _table("Models alone, ms for 5 s", *_QUANTILES, "Weights, bytes", "MACs a second")
+    models = table_of("Models alone, ms for 5 s", *_QUANTILES, "Weights, bytes", "MACs a second")
     for row in result["models"]:
         sizes = (f"{row[key]:,}" for key in ("weight_bytes", "macs_per_signal_second"))
         models.add_row(f"{row['variant']}, {row['backend']}", *_quantiles(row["hop_ms"]), *sizes)
@@ -58,7 +53,7 @@ def print_cpu(result: dict[str, Any]) -> None:
 
 
 def print_gpu(result: dict[str, Any]) -> None:
-    table = _table("Wearers", *(f"{key}, ms" for key in _QUANTILES), "Eager p50", "CPU p50", "Times real time")
+    table = table_of("Wearers", *(f"{key}, ms" for key in _QUANTILES), "Eager p50", "CPU p50", "Times real time")
     for row in result["batches"]:
         others = (_quantiles(row[key])[0] for key in ("eager_ms", "cpu_ms"))
         table.add_row(
@@ -77,10 +72,10 @@ def print_gpu(result: dict[str, Any]) -> None:
 
 def print_firmware(result: dict[str, Any]) -> None:
     signal, estimate, total = result["signal"], result["estimate"], result["instructions_per_signal_second"]
-    stages = _table("Stage", "Instructions a signal second", "Share")
+    stages = table_of("Stage", "Instructions a signal second", "Share")
     for name, count in result["stages"].items():
         stages.add_row(name, f"{count:,}", f"{count / total:.0%}")
-    layers = _table("Layer", "Calls", "MACs a call", "Instructions a call", "A MAC")
+    layers = table_of("Layer", "Calls", "MACs a call", "Instructions a call", "A MAC")
     for name, layer in result["layers"].items():
         if count := layer["instructions_per_call"]:
             layers.add_row(

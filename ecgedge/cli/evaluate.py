@@ -6,7 +6,6 @@ from typing import Annotated, Any, cast
 import typer
 
 from ecgedge.cli.common import (
-    NOTICE,
     AsJson,
     Backend,
     BundleArgument,
@@ -16,6 +15,7 @@ from ecgedge.cli.common import (
     printable,
     progress,
     quiet_litert,
+    table_of,
 )
 
 
@@ -55,17 +55,13 @@ def evaluate(
 
 
 def _print_tables(scores: dict[str, Any], subgroups: bool) -> None:
-    from rich import box
-    from rich.table import Column, Table
-
     from ecgedge.evaluate.tables import tables, worst
+    from ecgedge.wording import NOTICE
 
     out = console()
     out.print(f"Split: {scores['split']}. In brackets: 95% intervals, by bootstrap over patients.")
     for title, columns, rows in tables(scores, subgroups):
-        table = Table(Column(title, overflow="fold"), box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
-        for column in columns:
-            table.add_column(column.title, justify="right", overflow="fold")
+        table = table_of(title, *(column.title for column in columns))
         for name, cells in rows.items():
             table.add_row(printable(name), *(cell.replace(" ", "\n") for cell in cells))
         out.print(table)

@@ -37,8 +37,15 @@ def export(
         raise InputError("--rate, --uv-per-count and --prefix are for --format c.")
     with heavy_imports():
         from ecgedge.export import writer
+        from ecgedge.export.studied import export_studied
+        from ecgedge.runtime.layout import MANIFEST
+        from ecgedge.runtime.studied import read_studied
         from firmware_sim import export as c_writer
 
+    if bundle and not (bundle / MANIFEST).exists() and (studied := read_studied(bundle)):
+        models = export_studied(bundle, studied, file_format, out)["models"]
+        written = f"Wrote model.onnx and manifest.json to {printable(str(out))}."
+        return print_json({"out": str(out), "models": models}) if as_json else print(written)
     quiet_litert()
     if file_format == "c":
         sensor = c_writer.Sensor(
@@ -55,10 +62,11 @@ def export(
     keys = ("file", "bytes", "macs", "steps_from_trained")
     models = {name: {key: model[key] for key in keys} for name, model in manifest["models"].items()}
     if as_json:
-        print_json({"out": str(out), "models": models} | {key: manifest[key] for key in manifest.keys() & {"sensor"}})
-        return
+        return print_json(
+            {"out": str(out), "models": models} | {key: manifest[key] for key in manifest.keys() & {"sensor"}}
+        )
     text, width = console(), max(len(model["file"]) for model in models.values())
     text.print(f"{'Model':{width}}{'Bytes':>9}{'MACs a call':>13}  Largest difference from the trained one")
     for file, size, macs, steps in (model.values() for model in models.values()):
         text.print(f"{file:{width}}{size:>9,}{macs:>13,}  {steps} of 255 steps")
-    text.print(f"Wrote {written}", soft_wrap=True)
+    return text.print(f"Wrote {written}", soft_wrap=True)

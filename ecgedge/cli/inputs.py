@@ -38,6 +38,26 @@ def numbered(found: Sequence[Recording | InputError], choice: str | None) -> dic
     return chosen
 
 
+def only_one(found: Sequence[Recording | InputError], choice: str | None) -> Recording:
+    first, *others = numbered(found, choice).values()
+    if others:
+        raise InputError(
+            f"There are {len(found)} recordings. Pass --recording with a number from 0 to {len(found) - 1}."
+        )
+    if isinstance(first, InputError):
+        raise first
+    return first
+
+
+def check_out(out: Path, suffixes: Sequence[str], source: Path | str) -> None:
+    """Before the work starts."""
+    if out.suffix.lower() not in suffixes:
+        raise InputError(f"--out must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}.")
+    if out.is_dir() or (out.exists() and Path(source).exists() and out.samefile(source)):
+        raise InputError(f"{out} is {'a folder' if out.is_dir() else 'the recording itself'}. Name another --out.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+
+
 def _is_named(recording: Recording, choice: str | None) -> bool:
     """A number always means the position, even in a folder of files named by numbers."""
     source = Path(recording.source)

@@ -10,9 +10,10 @@ from rich.text import Text
 
 from ecgedge.cli.common import console, printable
 from ecgedge.cli.displays import Display
-from ecgedge.cli.report import clock, rhythm_text
+from ecgedge.cli.summary import rhythm_text
 from ecgedge.events import Beat, Event, Summary, Window
 from ecgedge.stream.condition import RATE_HZ, Conditioner
+from ecgedge.wording import clock
 
 _SPAN_S = 8
 _HEIGHT = 9

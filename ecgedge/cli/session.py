@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ecgedge.cli.common import NOTICE, complain, console, progress, quiet_litert
+from ecgedge.cli.common import complain, console, progress, quiet_litert
 from ecgedge.cli.displays import Display, EventLines, JsonLines
 from ecgedge.errors import InputError
 from ecgedge.events import Event
@@ -18,6 +18,7 @@ from ecgedge.io import Recording
 from ecgedge.runtime.backends import FIRMWARE_BACKENDS
 from ecgedge.runtime.bundle import load_models
 from ecgedge.stream.pipeline import Stream
+from ecgedge.wording import NOTICE
 
 _TICK_S = 0.05
 _LONG_SAMPLES = 2_000_000  # worth a progress bar
@@ -27,12 +28,12 @@ _INTERRUPTED = 130
 
 class Session:
     def __init__(
-        self, model: Path | None, backend: str, device: str, as_json: bool, live: bool, realtime: bool
+        self, model: Path | None, backend: str, device: str, intervals: bool, as_json: bool, live: bool, realtime: bool
     ) -> None:
         if backend not in ("onnx", "torch"):
             quiet_litert()
         load_models(model, "litert" if backend in FIRMWARE_BACKENDS else backend, device)
-        self._new_stream = partial(Stream, backend=backend, model=model, device=device)
+        self._new_stream = partial(Stream, backend=backend, model=model, device=device, intervals=intervals)
         self._as_json, self._realtime = as_json, realtime
         self._timely = live or realtime
         self._stopped = self._waiting = False
@@ -72,12 +73,12 @@ class Session:
         if self._as_json:
             return JsonLines(number, recording)
         from ecgedge.cli.monitor import Monitor
-        from ecgedge.cli.report import Report
+        from ecgedge.cli.summary import Closing
 
-        report = Report(number if count > 1 else None, recording, brief=count > _MOST_IN_FULL)
+        closing = Closing(number if count > 1 else None, recording, brief=count > _MOST_IN_FULL)
         if not self._timely:
-            return report
-        return Monitor(report, recording.rate_hz) if sys.stdout.isatty() else EventLines(report)
+            return closing
+        return Monitor(closing, recording.rate_hz) if sys.stdout.isatty() else EventLines(closing)
 
     def _run_one(self, recording: Recording, display: Display) -> None:
         stream = self._new_stream(recording.rate_hz)

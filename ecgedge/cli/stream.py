@@ -1,11 +1,10 @@
 """`ecgedge stream`."""
 
-from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
-from ecgedge.cli.common import AsJson, Backend, Gain, Rate, Unit, heavy_imports
+from ecgedge.cli.common import AsJson, Backend, Gain, Lead, ModelOption, Rate, Unit, Which, heavy_imports
 from ecgedge.errors import InputError
 
 
@@ -16,12 +15,11 @@ def stream(
     rate: Rate = None,
     unit: Unit = None,
     gain: Gain = None,
-    lead: Annotated[str | None, typer.Option(help="A lead's name, or its number from 1. By default Lead I.")] = None,
-    recording: Annotated[
-        str | None, typer.Option(help="One of several recordings: its number from 0, or its file name.")
-    ] = None,
+    lead: Lead = None,
+    recording: Which = None,
     realtime: Annotated[bool, typer.Option("--realtime", help="Replay the file at its own pace.")] = False,
-    model: Annotated[Path | None, typer.Option(metavar="BUNDLE", help="By default the shipped one.")] = None,
+    intervals: Annotated[bool, typer.Option("--intervals", help="Also measure PR, QRS and QT.")] = False,
+    model: ModelOption = None,
     backend: Backend = "litert",
     device: Annotated[str, typer.Option(metavar="cpu|cuda", help="For --backend torch.")] = "cpu",
     as_json: AsJson = False,
@@ -46,4 +44,4 @@ def stream(
     with heavy_imports():
         from ecgedge.cli.session import Session
 
-    raise typer.Exit(Session(model, backend, device, as_json, live, realtime).run(recordings))
+    raise typer.Exit(Session(model, backend, device, intervals, as_json, live, realtime).run(recordings))

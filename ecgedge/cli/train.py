@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ecgedge.cli.common import AsJson, Data, complain, console, print_json, progress, quiet_litert
+from ecgedge.cli.common import AsJson, Data, console, print_json, progress, quiet_litert, resumable, table_of
+from ecgedge.extras import require
 
 if TYPE_CHECKING:
     from ecgedge.runtime.bundle import Bundle
@@ -61,9 +62,7 @@ def quantize(checkpoint: Checkpoint, data: Data, out: Out, recipe: NewRecipe = N
 
 
 def _training() -> ModuleType:
-    from ecgedge.runtime.backends import require_torch
-
-    require_torch("Training")
+    require("train", "Training")
     from ecgedge.train import run
 
     return run
@@ -73,12 +72,8 @@ def _run(job: "Job", data: Path, out: Path, as_json: bool) -> None:
     import msgspec
 
     quiet_litert()
-    try:
-        with progress() as bars:
-            bundle = _training().run(job, data, out, bars)
-    except KeyboardInterrupt:
-        complain("Interrupted. Run the same command again to resume.")
-        raise
+    with resumable(), progress() as bars:
+        bundle = _training().run(job, data, out, bars)
     if as_json:
         models = {name: entry.measurements for name, entry in bundle.manifest.models.items()}
         print_json({"out": str(out), "models": msgspec.to_builtins(models)})
@@ -87,14 +82,11 @@ def _run(job: "Job", data: Path, out: Path, as_json: bool) -> None:
 
 
 def _print_table(bundle: "Bundle") -> None:
-    from rich import box
-    from rich.table import Table
-
     from ecgedge.runtime.budget import BUDGET_MACS_PER_S, BUDGET_WEIGHT_BYTES
 
-    table = Table("Model", "Stage", box=box.SIMPLE_HEAD)
-    for title in ("Validation\nscore", "Weights,\nbytes", "MACs a\nsecond", "Latency, µs\na minute"):
-        table.add_column(title, justify="right")
+    table = table_of(
+        "Model", "Stage", "Validation\nscore", "Weights,\nbytes", "MACs a\nsecond", "Latency, µs\na minute"
+    )
     for name, entry in bundle.manifest.models.items():
         for row in entry.measurements:
             costs = (

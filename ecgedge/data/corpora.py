@@ -3,8 +3,10 @@
 import ast
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,21 +16,21 @@ import wfdb
 from ecgedge.data import diagnoses, splits
 from ecgedge.data.annotations import annotated
 from ecgedge.data.consensus import with_consensus_beats
-from ecgedge.data.record import Record, Split, age_of, sex_of
+from ecgedge.data.leads import INDEPENDENT
+from ecgedge.data.record import Record, Split, Unread, age_of, sex_of
 from ecgedge.data.table import Table, is_table, table_path
 from ecgedge.errors import InputError
 
 _CINC2017 = {"N": "normal", "A": "af", "O": "other", "~": "unreadable"}
 _LAST_OF_SHAOXING = "JS10646"
-_INDEPENDENT_LEADS = ("i", "ii", "v1", "v2", "v3", "v4", "v5", "v6")
 
 
 def _read(header: Path) -> tuple[Record, tuple[str, ...]]:
     """A record without labels, and its header's comments."""
     data = wfdb.read_record(header, layout="uniform", resolution=32)
     leads_mv = data.signals.values.T
-    if len(leads_mv) > len(_INDEPENDENT_LEADS):
-        leads_mv = leads_mv[[signal.name.lower() in _INDEPENDENT_LEADS for signal in data.metadata.signals]]
+    if len(leads_mv) > len(INDEPENDENT):
+        leads_mv = leads_mv[[signal.name.upper() in INDEPENDENT for signal in data.metadata.signals]]
     return Record(header.stem, np.ascontiguousarray(leads_mv), float(data.metadata.fs)), data.metadata.comments
 
 
@@ -44,26 +46,30 @@ def _holter(header: Path) -> Record:
     return annotated(record, header.with_suffix(".atr"))
 
 
-def _mitdb(folder: Path, split: Split) -> Iterator[Record]:
-    return (_holter(header) for header in _headers(folder) if splits.mitdb_split(header.stem) == split)
+def _mitdb(folder: Path, split: Split) -> Iterator[Unread]:
+    return (partial(_holter, header) for header in _headers(folder) if splits.mitdb_split(header.stem) == split)
 
 
-def _svdb(folder: Path, split: Split) -> Iterator[Record]:
-    return (_holter(header) for header in _headers(folder) if splits.hashed_split(header.stem, 4, 8) == split)
+def _svdb(folder: Path, split: Split) -> Iterator[Unread]:
+    return (partial(_holter, header) for header in _headers(folder) if splits.hashed_split(header.stem, 4, 8) == split)
 
 
-def _cpsc2021(folder: Path, split: Split) -> Iterator[Record]:
-    for header in _headers(folder) if split == "test" else ():
-        yield replace(_holter(header), patient=header.stem.rpartition("_")[0])
+def _cpsc2021(folder: Path, split: Split) -> Iterator[Unread]:
+    def record(header: Path) -> Record:
+        return replace(_holter(header), patient=header.stem.rpartition("_")[0])
+
+    return (partial(record, header) for header in _headers(folder) if split == "test")
 
 
-def _cinc2017(folder: Path, split: Split) -> Iterator[Record]:
+def _cinc2017(folder: Path, split: Split) -> Iterator[Unread]:
+    def record(header: Path, rhythm: str) -> Record:
+        return replace(_read(header)[0], rhythms=frozenset({rhythm}), findings=diagnoses.implied_findings(rhythm))
+
     with (folder / "REFERENCE-v3.csv").open(newline="") as file:
         rhythms = {Path(name).name: _CINC2017[code] for name, code in csv.reader(file)}
     for header in _headers(folder):
         if header.stem in rhythms and splits.hashed_split(header.stem, 8, 8) == split:
-            rhythm = rhythms[header.stem]
-            yield replace(_read(header)[0], rhythms=frozenset({rhythm}), findings=diagnoses.implied_findings(rhythm))
+            yield partial(record, header, rhythms[header.stem])
 
 
 def _resting(record: Record, codes: list[str], reads: frozenset[str], split: Split) -> Record:
@@ -72,25 +78,30 @@ def _resting(record: Record, codes: list[str], reads: frozenset[str], split: Spl
     return record if split == "test" else with_consensus_beats(record, kinds)
 
 
-def _ptbxl(folder: Path, split: Split) -> Iterator[Record]:
+def _ptbxl(folder: Path, split: Split) -> Iterator[Unread]:
+    def record(row: dict[str, str]) -> Record:
+        found, _ = _read(folder / f"{row['filename_hr'] or row['filename_lr']}.hea")
+        sex = {"0": "male", "1": "female"}.get(row["sex"])
+        found = replace(found, patient=row["patient_id"], sex=sex, age_years=age_of(row["age"]))
+        return _resting(found, list(ast.literal_eval(row["scp_codes"])), diagnoses.SCP_READS, split)
+
     with (folder / "ptbxl_database.csv").open(newline="", encoding="utf-8") as file:
-        rows = list(csv.DictReader(file))
-    for row in rows:
-        if splits.ptbxl_split(int(row["strat_fold"]), int(float(row["patient_id"]))) == split:
-            record, _ = _read(folder / f"{row['filename_hr'] or row['filename_lr']}.hea")
-            sex = {"0": "male", "1": "female"}.get(row["sex"])
-            record = replace(record, patient=row["patient_id"], sex=sex, age_years=age_of(row["age"]))
-            yield _resting(record, list(ast.literal_eval(row["scp_codes"])), diagnoses.SCP_READS, split)
+        for row in csv.DictReader(file):
+            if splits.ptbxl_split(int(row["strat_fold"]), int(float(row["patient_id"]))) == split:
+                yield partial(record, row)
 
 
-def _cinc2021(folder: Path, split: Split) -> Iterator[Record]:
+def _cinc2021(folder: Path, split: Split) -> Iterator[Unread]:
+    def record(header: Path) -> Record:
+        found, comments = _read(header)
+        fields = dict(comment.replace(" ", "").partition(":")[::2] for comment in comments)
+        found = replace(found, sex=sex_of(fields.get("Sex", "")), age_years=age_of(fields.get("Age", "")))
+        return _resting(found, fields["Dx"].split(","), _reads(header.stem), split)
+
     for header in _headers(folder):
         # The full download includes PTB-XL again (HR...), and half-hour Holter records (I...).
         if not header.stem.startswith(("HR", "I", "S")) and splits.hashed_split(header.stem, 5, 10) == split:
-            record, comments = _read(header)
-            fields = dict(comment.replace(" ", "").partition(":")[::2] for comment in comments)
-            record = replace(record, sex=sex_of(fields.get("Sex", "")), age_years=age_of(fields.get("Age", "")))
-            yield _resting(record, fields["Dx"].split(","), _reads(header.stem), split)
+            yield partial(record, header)
 
 
 def _reads(name: str) -> frozenset[str]:
@@ -99,15 +110,17 @@ def _reads(name: str) -> frozenset[str]:
     return diagnoses.NINGBO_READS if name > _LAST_OF_SHAOXING and name.startswith("JS") else diagnoses.SNOMED_READS
 
 
-def _nstdb(folder: Path, split: Split) -> Iterator[Record]:
-    start, end = {"train": (0, 0.4), "validation": (0.4, 0.5), "test": (0.5, 1)}[split]
-    for name in ("bw", "em", "ma"):
-        record, _ = _read(folder / f"{name}.hea")
-        yield record.cut(start * record.duration_s, end * record.duration_s)
+def _nstdb(folder: Path, split: Split) -> Iterator[Unread]:
+    def record(name: str) -> Record:
+        start, end = {"train": (0, 0.4), "validation": (0.4, 0.5), "test": (0.5, 1)}[split]
+        whole, _ = _read(folder / f"{name}.hea")
+        return whole.cut(start * whole.duration_s, end * whole.duration_s)
+
+    return (partial(record, name) for name in ("bw", "em", "ma"))
 
 
 class Corpus(NamedTuple):
-    read: Callable[[Path, Split], Iterator[Record]]
+    listed: Callable[[Path, Split], Iterator[Unread]]
     credit: str
 
 
@@ -138,11 +151,20 @@ def corpus_folder(data: Path, name: str) -> Path:
 
 
 def read_corpus(data: Path, name: str, split: Split) -> Iterator[Record]:
+    return (read() for read in list_corpus(data, name, split))
+
+
+def list_corpus(data: Path, name: str, split: Split, other_leads: Sequence[str] = ()) -> list[Unread]:
+    """An open set's records have all their leads. A table's have the first, and any `other_leads`."""
     if is_table(name):
-        yield from Table(table_path(data, name)).records(split)
-        return
-    folder = corpus_folder(data, name)
+        return Table(table_path(data, name)).listed(split, other_leads)
+    blaming = _blaming(corpus_folder(data, name))
+    return [blaming(read) for read in blaming(lambda: list(CORPORA[name].listed(data / name, split)))()]
+
+
+@contextmanager
+def _blaming(folder: Path) -> Iterator[None]:
     try:
-        yield from CORPORA[name].read(folder, split)
+        yield
     except (OSError, KeyError, ValueError, RuntimeError) as error:
-        raise InputError(f"{folder} is not a whole copy of {name} in its official layout: {error!r}") from error
+        raise InputError(f"{folder} is not a whole copy of {folder.name} in its official layout: {error!r}") from error

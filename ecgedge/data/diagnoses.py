@@ -40,7 +40,9 @@ _CODES = {kind: frozenset(codes.split()) for kind, codes in (_FINDING_CODES | _O
 
 FINDINGS = tuple(_FINDING_CODES)
 SUPERCLASSES = ("NORM", "MI", "STTC", "CD", "HYP")
-BENIGN = frozenset({"sinus_rhythm", "NORM"})
+LVEF_CLASSES = ("lvef_50_or_more", "lvef_40_to_49", "lvef_30_to_39", "lvef_under_30")
+ECHO_LVH = "lvh_by_echo"
+BENIGN = frozenset({"sinus_rhythm", "NORM", LVEF_CLASSES[0]})
 RHYTHM_FINDINGS = frozenset(FINDINGS[: FINDINGS.index("first_degree_av_block")])
 NOT_SINUS = frozenset({"atrial_fibrillation", "atrial_flutter", "psvt", "ectopic_atrial_rhythm", "paced"})
 COMPLEX = frozenset(

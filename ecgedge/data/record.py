@@ -1,6 +1,6 @@
 """One labelled recording, whichever corpus it came from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -29,6 +29,8 @@ class Record:
     patient: str | None = None  # where it may have other records
     sex: str | None = None
     age_years: float | None = None
+    taught: Mapping[str, float] = field(default_factory=dict)  # a teacher's probabilities, by rhythm and finding
+    beats_taught: np.ndarray | None = None  # and `[beat, label]`
 
     @property
     def duration_s(self) -> float:
@@ -60,7 +62,15 @@ class Record:
         if self.beat_times_s is None:
             return piece
         inside = slice(*self.beat_times_s.searchsorted([start_s, end_s]))
-        return replace(piece, beat_times_s=self.beat_times_s[inside] - start_s, beat_labels=self.beat_labels[inside])
+        return replace(
+            piece,
+            beat_times_s=self.beat_times_s[inside] - start_s,
+            beat_labels=self.beat_labels[inside],
+            beats_taught=None if self.beats_taught is None else self.beats_taught[inside],
+        )
+
+
+Unread = Callable[[], Record]
 
 
 def within(times_s: np.ndarray, spans_s: np.ndarray) -> np.ndarray:

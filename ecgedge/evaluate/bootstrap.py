@@ -18,10 +18,16 @@ Scores = dict[str, Any]
 
 
 def patient_weights(outcomes: Sequence[Outcome]) -> np.ndarray:
-    _, patient = np.unique([each.record.patient or each.record.name for each in outcomes], return_inverse=True)
+    counts, patient = patient_draws([each.record.patient or each.record.name for each in outcomes])
+    return counts[:, patient]
+
+
+def patient_draws(patients: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """How often each patient is in each draw, and the number of each of `patients`."""
+    _, patient = np.unique(patients, return_inverse=True)
     count = patient.max() + 1
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), DRAWS)
-    return np.vstack((np.ones(count), draws))[:, patient]
+    return np.vstack((np.ones(count), draws)), patient
 
 
 def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

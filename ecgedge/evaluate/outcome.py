@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ecgedge.data.record import Record
-from ecgedge.stream.result import Result
+from ecgedge.result import Result
 
 
 class Outcome(NamedTuple):

@@ -20,9 +20,9 @@ from ecgedge.evaluate.findings import finding_scores
 from ecgedge.evaluate.noise import NOISE, with_noise
 from ecgedge.evaluate.outcome import Outcome, outcomes_of
 from ecgedge.evaluate.rhythm import rhythm_scores
+from ecgedge.result import analyze
 from ecgedge.runtime.backends import FIRMWARE_BACKENDS
 from ecgedge.runtime.bundle import Bundle, Models, load_models
-from ecgedge.stream.result import analyze
 
 # EC57 gives a detector five minutes to learn. The CPSC 2021 records are often shorter than that.
 NOISY = "mitdb+noise"
@@ -40,7 +40,7 @@ def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, p
     if backend in FIRMWARE_BACKENDS:
         run, findings = partial(analyze, backend=backend, model=model), list(window.assessed.values())
     else:
-        run, findings = partial(analyze, model=_showing_all(load_models(model, backend))), window.findings
+        run, findings = partial(analyze, model=showing_all(load_models(model, backend))), window.findings
     split = split or _default_split(data, bundle)
     sets = {
         name: outcomes
@@ -76,7 +76,7 @@ def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, p
     return scores
 
 
-def _showing_all(models: Models) -> Models:
+def showing_all(models: Models) -> Models:
     """With the findings that the stream withholds too, so that anyone can see why. They are still never flagged."""
     window = models.entries["window"]
     shown = replace(window, findings=[replace(finding, assessed=True) for finding in window.findings])

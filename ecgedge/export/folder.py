@@ -1,7 +1,7 @@
 """Write an export's folder. It may replace what an earlier export wrote there, and nothing that a user did."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import msgspec
 
 from ecgedge.errors import InputError
 from ecgedge.files import new_folder, require_unused
-from ecgedge.runtime.bundle import FORMAT, Bundle
+from ecgedge.runtime.bundle import FORMAT
 
 MANIFEST, VECTORS, GUIDE = "manifest.json", "vectors.json", "pipeline.md"
 
@@ -29,7 +29,7 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def publish(out: Path, bundle: Bundle, files: Mapping[str, bytes], about: Mapping[str, Any]) -> dict[str, Any]:
+def publish(out: Path, credits: Iterable[str], files: Mapping[str, bytes], about: Mapping[str, Any]) -> dict[str, Any]:
     """Write `files` and their manifest, and return that."""
     earlier = _earlier(out)
     for name in (MANIFEST, *files):
@@ -41,7 +41,7 @@ def publish(out: Path, bundle: Bundle, files: Mapping[str, bytes], about: Mappin
     manifest = {
         "export_format": FORMAT,
         **about,
-        "credits": sorted({credit for entry in bundle.manifest.models.values() for credit in entry.credits}),
+        "credits": sorted(set(credits)),
         "files": {name: value for name, value in sums.items() if value},
     }
     with new_folder(out) as folder:

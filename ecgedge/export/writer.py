@@ -70,7 +70,7 @@ def export(model: str | Path | None, file_format: str, out: str | Path) -> dict[
         "tables": lookup_tables(),
         "vectors": {"file": VECTORS, "exact_on": "TFLite Micro", "tolerance_steps": TOLERANCE_STEPS},
     }
-    return publish(Path(out), bundle, files, about)
+    return publish(Path(out), bundle.credits, files, about)
 
 
 def _describe(port: Port) -> dict[str, Any]:

@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from ecgedge.errors import InputError
+from ecgedge.extras import require
 from ecgedge.runtime.graph import Graph
 
 
@@ -75,13 +75,8 @@ BACKENDS = (*FILE_FORMATS, "torch")
 FIRMWARE_BACKENDS = ("c", "cortex-m4", "cortex-m55")  # the whole pipeline in C, on this computer or an emulated core
 
 
-def require_torch(use: str) -> None:
-    if find_spec("torch") is None:
-        raise InputError(f'{use} needs torch. In the ecgedge folder, run: pip install ".[train]"')
-
-
 def torch_runner(graph: Graph, device: str) -> Runner:
-    require_torch("That backend")
+    require("train", "That backend")
     from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner, checked_device
 
     where = checked_device(device)
@@ -101,9 +96,12 @@ def check_backend(backend: str, device: str) -> None:
 def load_runner(folder: Path, name: str, graph: Graph, backend: str, device: str) -> Runner:
     if backend == "torch":
         return torch_runner(graph, device)
-    path = folder / f"{name}.{FILE_FORMATS[backend]}"
+    return load_file(folder / f"{name}.{FILE_FORMATS[backend]}", FILE_FORMATS[backend])
+
+
+def load_file(path: Path, file_format: str) -> Runner:
     try:
-        return FILE_RUNNERS[FILE_FORMATS[backend]](path.read_bytes())
+        return FILE_RUNNERS[file_format](path.read_bytes())
     except ImportError:
         raise
     except Exception as error:  # each runtime has its own exception types

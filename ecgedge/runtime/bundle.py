@@ -4,7 +4,7 @@ A checkpoint is a bundle that has not been quantized yet, so it holds only the m
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -17,6 +17,7 @@ from ecgedge.files import write_bytes
 from ecgedge.runtime.backends import Model, check_backend, load_runner
 from ecgedge.runtime.graph import Graph
 from ecgedge.runtime.layout import MANIFEST, MODEL_GRAPHS, OPTIONAL, SHIPPED, read_graph
+from ecgedge.runtime.studied import ONNX, IntervalModel, not_an_edge_model, read_studied
 
 FORMAT = 2  # format 1 has no referee, no findings and fewer features
 
@@ -68,6 +69,7 @@ class Models:
 
     graphs: Mapping[str, Model]
     entries: Mapping[str, ModelEntry]
+    on_intervals: IntervalModel | None = None
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class Bundle:
                 )
             manifest = msgspec.json.decode(text, type=Manifest)
         except OSError as error:
+            if studied := read_studied(folder):
+                raise not_an_edge_model(folder, studied) from error
             raise InputError(
                 f"{folder} is not a bundle: it has no {MANIFEST}. Name a folder that `ecgedge train` wrote."
             ) from error
@@ -95,6 +99,10 @@ class Bundle:
         if not MODEL_GRAPHS.keys() - OPTIONAL <= manifest.models.keys() <= MODEL_GRAPHS.keys():
             raise InputError(f"{folder / MANIFEST} must list the models {', '.join(MODEL_GRAPHS)}.")
         return cls(folder, manifest)
+
+    @property
+    def credits(self) -> list[str]:
+        return [credit for entry in self.manifest.models.values() for credit in entry.credits]
 
     def save_manifest(self) -> None:
         write_bytes(self.folder / MANIFEST, msgspec.json.format(msgspec.json.encode(self.manifest)) + b"\n")
@@ -115,12 +123,16 @@ def load_models(model: str | Path | Models | None = None, backend: str = "litert
 def stamp_of(model: str | Path | None) -> tuple[Path, int]:
     """A bundle's folder, and when it was written."""
     manifest = (SHIPPED if model is None else Path(model).absolute()) / MANIFEST
-    return manifest.parent, manifest.stat().st_mtime_ns if manifest.is_file() else 0
+    written = manifest if manifest.is_file() else manifest.with_name(ONNX)
+    return manifest.parent, written.stat().st_mtime_ns if written.is_file() else 0
 
 
 @lru_cache(maxsize=8)
 def _load(folder: Path, _modified_ns: int, backend: str, device: str) -> Models:
     check_backend(backend, device)
+    studied = read_studied(folder)
+    if studied and studied.columns and (folder / ONNX).exists():
+        return replace(load_models(None, backend, device), on_intervals=IntervalModel(folder, studied))
     bundle = Bundle.open(folder)
     graphs = {
         name: Model(graph, load_runner(folder, name, graph, backend, device)) for name, graph in bundle.graphs().items()

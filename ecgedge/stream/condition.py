@@ -13,7 +13,7 @@ LOWPASS_STOP_DB = 45.0
 LIMIT_UV = 32767
 
 MISSING = 2
-_NONSENSE_MV = 1e9
+NONSENSE_MV = 1e9
 
 ECG_HIGHPASS = signal.butter(2, 0.5, "highpass", fs=RATE_HZ)
 QRS_HIGHPASS = signal.butter(1, 4.0, "highpass", fs=RATE_HZ)
@@ -56,8 +56,8 @@ class Conditioner:
 
     def push(self, raw_mv: np.ndarray) -> Bands:
         """Condition at least one new sample."""
-        if not (raw_mv.min() > -_NONSENSE_MV and raw_mv.max() < _NONSENSE_MV):
-            raw_mv = np.where(np.abs(raw_mv) < _NONSENSE_MV, raw_mv, np.nan)
+        if not (raw_mv.min() > -NONSENSE_MV and raw_mv.max() < NONSENSE_MV):
+            raw_mv = np.where(np.abs(raw_mv) < NONSENSE_MV, raw_mv, np.nan)
             joined_mv = self._bridge(raw_mv)
         elif np.isnan(self._last_raw_mv):
             joined_mv = self._bridge(raw_mv)

@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -59,7 +60,7 @@ class _Batcher:
     def __init__(self, models: Models) -> None:
         self._graphs = models.graphs
         waiting = {name: Model(model.graph, partial(self._wait, name)) for name, model in models.graphs.items()}
-        self.models = Models(waiting, models.entries)
+        self.models = replace(models, graphs=waiting)
         self._lock = threading.Lock()
         self._busy = 0
         self._calls: defaultdict[tuple[str, int], list[_Call]] = defaultdict(list)

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +14,7 @@ from ecgedge.runtime.backends import FIRMWARE_BACKENDS
 from ecgedge.runtime.bundle import Models, load_models
 from ecgedge.stream.engine import Engine
 from ecgedge.stream.frontend import Frontend, View
+from ecgedge.stream.meter import Meter
 from ecgedge.stream.units import UnitCheck
 
 STEP_S = 0.2  # smaller pushes are gathered; with the stages' own delay, a beat takes under 3 s
@@ -23,32 +25,59 @@ _ENGINE_BLOCK_S = 600
 class Stream:
     """Analyses one recording as it arrives. Any chunking of the samples gives the same events."""
 
-    def __new__(cls, *_: object, backend: str = "litert", **__: object) -> "Stream":
-        # Looked up by name, as a plug-in: the simulator builds on this package, and not the other way round.
-        return super().__new__(
-            import_module("firmware_sim.stream").FirmwareStream if backend in FIRMWARE_BACKENDS else cls
-        )
-
     def __init__(
-        self, rate_hz: float, *, backend: str = "litert", model: str | Path | Models | None = None, device: str = "cpu"
+        self,
+        rate_hz: float,
+        *,
+        backend: str = "litert",
+        model: str | Path | Models | None = None,
+        device: str = "cpu",
+        intervals: bool = False,
     ) -> None:
         self.rate_hz = checked_rate_hz(rate_hz)
-        models = load_models(model, backend, device)
-        self._frontend = Frontend(self.rate_hz)
+        models = load_models(model, "litert" if backend in FIRMWARE_BACKENDS else backend, device)
+        self._stages: Stages = _PythonStages(self.rate_hz, models)
+        if backend in FIRMWARE_BACKENDS:
+            # Looked up by name, as a plug-in: the simulator builds on this package, and not the other way round.
+            firmware = import_module("firmware_sim.stream").FirmwareStages
+            self._stages = firmware(self.rate_hz, backend, model, self._stages)
+        self._meter = Meter(self.rate_hz, models.on_intervals) if intervals or models.on_intervals else None
+
+    def push(self, samples_mv: ArrayLike) -> list[Event]:
+        """Take any number of samples in millivolts, NaN where missing. Return the events that became final."""
+        samples_mv = as_samples(samples_mv)
+        events = self._stages.push(samples_mv)
+        return self._meter.add(samples_mv, events) if self._meter else events
+
+    def finish(self, last_mv: ArrayLike = ()) -> list[Event]:
+        """End the recording, after any last samples. Return the remaining events; the last is the `Summary`."""
+        last_mv = as_samples(last_mv)
+        events = self._stages.finish(last_mv)
+        return self._meter.add(last_mv, events) if self._meter else events
+
+
+class Stages(Protocol):
+    def push(self, samples_mv: np.ndarray) -> list[Event]: ...
+
+    def finish(self, last_mv: np.ndarray) -> list[Event]: ...
+
+
+class _PythonStages:
+    def __init__(self, rate_hz: float, models: Models) -> None:
+        self._rate_hz = rate_hz
+        self._frontend = Frontend(rate_hz)
         self._engine = Engine(models)
-        self._units = UnitCheck(self.rate_hz, models)
-        self._block = round(_ENGINE_BLOCK_S * self.rate_hz)
+        self._units = UnitCheck(rate_hz, models)
+        self._block = round(_ENGINE_BLOCK_S * rate_hz)
         self._gathered: list[np.ndarray] = []
         self._pushed = 0
         self._fed = 0
         self._finished = False
 
-    def push(self, samples_mv: ArrayLike) -> list[Event]:
-        """Take any number of samples in millivolts, NaN where missing. Return the events that became final."""
+    def push(self, samples_mv: np.ndarray) -> list[Event]:
         self._require_open()
-        samples_mv = as_samples(samples_mv)
         self._pushed += len(samples_mv)
-        if self._pushed - self._fed < STEP_S * self.rate_hz:
+        if self._pushed - self._fed < STEP_S * self._rate_hz:
             if len(samples_mv):
                 self._gathered.append(samples_mv.copy())  # the caller may refill its buffer
             return []
@@ -60,9 +89,7 @@ class Stream:
                 events += self._analyse(view)
         return events
 
-    def finish(self, last_mv: ArrayLike = ()) -> list[Event]:
-        """End the recording, after any last samples. Return the remaining events; the last is the `Summary`."""
-        last_mv = as_samples(last_mv)
+    def finish(self, last_mv: np.ndarray) -> list[Event]:
         # The last block and the end are analysed in one pass, which halves the time of a short recording.
         whole_blocks = max(len(last_mv) - 1, 0) // self._block * self._block
         events = self.push(last_mv[:whole_blocks])
@@ -92,7 +119,7 @@ class Stream:
         except InputError:
             self._finished = True  # the stages have missed this view, so nothing can follow it
             raise
-        return self._engine.advance(view, round(self._fed / self.rate_hz, 4))
+        return self._engine.advance(view, round(self._fed / self._rate_hz, 4))
 
 
 def as_samples(values: ArrayLike) -> np.ndarray:

@@ -33,6 +33,10 @@ _WORDS = RHYTHM_WORDS | {
     "STTC": "ST or T wave change",
     "CD": "conduction disturbance",
     "HYP": "hypertrophy",
+    "lvef_40_to_49": "ejection fraction of 40 to 49%",
+    "lvef_30_to_39": "ejection fraction of 30 to 39%",
+    "lvef_under_30": "ejection fraction under 30%",
+    "lvh_by_echo": "left ventricular hypertrophy, as echo would find it",
 }
 
 

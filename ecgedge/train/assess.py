@@ -12,8 +12,8 @@ from ecgedge.data.record import Record, Split
 from ecgedge.evaluate.findings import finding_scores
 from ecgedge.evaluate.outcome import Outcome, outcomes_of
 from ecgedge.evaluate.run import diagnosed_sets
+from ecgedge.result import analyze
 from ecgedge.runtime.bundle import Bundle, Finding
-from ecgedge.stream.result import analyze
 from ecgedge.train.recipe import ModelRecipe
 
 _LOWEST_THRESHOLD = 0.5

@@ -1,6 +1,7 @@
 """Examples for the detector, the referee and the classifier."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -91,6 +92,7 @@ class ClassifierSampler(Sampler):
         return iter([self._with_own_beats(record)] if used else ())
 
     def vary(self, record: Record) -> Record:
+        record = replace(record, beats_taught=None)  # these beats will not be those that a teacher saw
         record = self._with_arrhythmia(augment.pick_lead(record, self.rng), (0.4, 0.2, 0.05, 0.1))
         if self._sometimes(0.2):
             record = augment.retime(record, np.exp(self.rng.uniform(np.log(0.55), np.log(1.6))))
@@ -105,9 +107,12 @@ class ClassifierSampler(Sampler):
             return None
         times_s = view.seconds(described.beats.position)
         labels = np.full(len(times_s), "N")  # a false beat should not raise an alarm either
+        taught = None
         if len(record.beat_labels) and record.beat_times_s is not None:
             index, distance_s = nearest(times_s, record.beat_times_s)
             labels = np.where(distance_s < _OTHER_WAVE_S, record.beat_labels[index], labels)
+            if record.beats_taught is not None:
+                taught = np.where(distance_s[:, None] < _OTHER_WAVE_S, record.beats_taught[index], np.nan)
         allowed = labels[:, None] == np.array(BEAT_LABELS)
         kept = allowed.any(axis=1) & ~within(times_s, record.unscored_s)
         if thin:
@@ -116,4 +121,6 @@ class ClassifierSampler(Sampler):
             on_time = np.minimum(*(features[_COLUMN[f"interval_vs_{name}"]] for name in ("recent", "steady"))) > -14
             easy = (labels == "N") & on_time & (features[_COLUMN["long_template_mismatch"]] < 20)
             kept &= ~easy | (self.rng.random(len(kept)) < _EASY_SHARE)
-        return Sample(described.segments[kept], described.features[kept], allowed[kept]) if kept.any() else None
+        taught = None if taught is None else taught[kept]
+        sample = Sample(described.segments[kept], described.features[kept], allowed[kept], taught=taught)
+        return sample if kept.any() else None

@@ -20,6 +20,7 @@ class Sample(NamedTuple):
     allowed: np.ndarray
     usable: np.ndarray = np.empty(0, bool)
     findings: np.ndarray = np.empty((1, 0), np.float32)
+    taught: np.ndarray | None = None
 
 
 class BeatExamples:
@@ -28,6 +29,7 @@ class BeatExamples:
             np.concatenate([sample[field] for sample in samples]) for field in range(3)
         )
         self.findings = np.empty((len(self.allowed), 0), np.float32)
+        self._taught = _taught(samples)
 
     def epoch_size(self) -> int:
         return len(self.allowed)
@@ -35,7 +37,8 @@ class BeatExamples:
     def batches(self, size: int, rng: np.random.Generator | None = None) -> Iterator[Batch]:
         """Shuffled if there is an `rng`; otherwise all of them in order."""
         for rows in _split(len(self.allowed), size, rng):
-            yield Batch(self._signal[rows], self._features[rows], self.allowed[rows])
+            taught = None if self._taught is None else self._taught[rows]
+            yield Batch(self._signal[rows], self._features[rows], self.allowed[rows], taught=taught)
 
 
 class WindowExamples:
@@ -53,16 +56,30 @@ class WindowExamples:
         for rows in _split(len(self._recordings), size, rng):
             chosen = [self._recordings[row] for row in rows]
             samples = [_vary(_one_of(copies, rng), rng) if rng else copies[0] for copies in chosen]
-            yield Batch(
-                np.concatenate([sample.signal for sample in samples], axis=2),
-                np.concatenate([sample.features for sample in samples]),
-                np.concatenate([sample.allowed for sample in samples]),
-                np.concatenate([np.where(sample.usable, index, -1) for index, sample in enumerate(samples)]),
-                np.concatenate([sample.findings for sample in samples]),
-            )
+            yield window_batch(samples)
 
 
 Examples = BeatExamples | WindowExamples
+
+
+def window_batch(samples: Sequence[Sample]) -> Batch:
+    return Batch(
+        np.concatenate([sample.signal for sample in samples], axis=2),
+        np.concatenate([sample.features for sample in samples]),
+        np.concatenate([sample.allowed for sample in samples]),
+        np.concatenate([np.where(sample.usable, index, -1) for index, sample in enumerate(samples)]),
+        np.concatenate([sample.findings for sample in samples]),
+        _taught(samples),
+    )
+
+
+def _taught(samples: Sequence[Sample]) -> np.ndarray | None:
+    if not (widths := [each.taught.shape[1] for each in samples if each.taught is not None]):
+        return None
+    return np.concatenate(
+        [np.full((len(each.allowed), widths[0]), np.nan) if each.taught is None else each.taught for each in samples],
+        dtype=np.float32,
+    )
 
 
 def batch_count(examples: Examples, size: int) -> int:

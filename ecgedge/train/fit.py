@@ -19,7 +19,7 @@ from ecgedge.train.task import Task
 _WARMUP = 0.1
 _OUTPUT_BOOST = 20  # in fine-tuning, a new label's output starts from nothing, and the other layers should hardly move
 _CHOSEN_FROM = 0.6  # earlier epochs, at a high learning rate, win on validation only by luck
-_FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # it halves the trunk's time
+FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))  # it halves the trunk's time
 
 
 def training_device() -> torch.device:
@@ -73,7 +73,7 @@ class Fit:
             for blocks, gain in ((network.blocks[:-1], 1), (network.blocks[-1:], boost))
             for decays in (True, False)
         ]
-        optimizer = torch.optim.AdamW(groups, schedule.learning_rate, fused=True)
+        optimizer = torch.optim.AdamW(groups, schedule.learning_rate, (network.recipe.momentum, 0.999), fused=True)
         done, best_score, best = self._restore(network, optimizer)
         bar = self.progress.add_task(self.title, total=schedule.epochs, completed=done)
         for epoch in range(done, schedule.epochs):
@@ -109,7 +109,7 @@ class Fit:
             for module in network.modules():
                 if isinstance(module, torch.nn.BatchNorm2d):
                     module.eval()
-        halves = _FAST_BFLOAT16 and network.shape.pooled and isinstance(network.blocks[0], Block)
+        halves = FAST_BFLOAT16 and network.shape.pooled and isinstance(network.blocks[0], Block)
         steps, total = batch_count(self.task.train, network.recipe.batch_size), 0.0
         for step, batch in enumerate(self.task.train.batches(network.recipe.batch_size, rng)):
             done = (epoch + (step + 0.5) / steps) / schedule.epochs

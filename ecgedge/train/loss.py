@@ -24,12 +24,22 @@ def label_loss(network: Network, logits: Tensor, batch: Batch) -> Tensor:
     logs = logits[:, : len(labels)].log_softmax(dim=1)
     losses = weights * (-logs.masked_fill(~allowed, -torch.inf).logsumexp(dim=1) - _SMOOTHING * logs.mean(dim=1))
     if batch.findings is not None:
-        truth = torch.as_tensor(batch.findings, device=logits.device).clamp(_FINDING_SMOOTHING, 1 - _FINDING_SMOOTHING)
-        errors = functional.binary_cross_entropy_with_logits(
-            logits[:, len(labels) :], truth.nan_to_num(), reduction="none"
+        truth = torch.as_tensor(batch.findings, device=logits.device)
+        if_present = logits.new_tensor(
+            [network.recipe.class_weights.get(name, 1.0) for name in network.recipe.findings]
         )
-        losses = losses + _FINDING_WEIGHT * (errors * ~truth.isnan()).sum(dim=1)
+        losses = losses + _finding_losses(logits[:, len(labels) :], truth, torch.where(truth == 1, if_present, 1.0))
+    if batch.taught is not None:
+        taught = torch.as_tensor(batch.taught, device=logits.device)
+        losses = losses - (taught[:, : len(labels)].nan_to_num() * logs).sum(dim=1)
+        losses = losses + _finding_losses(logits[:, len(labels) :], taught[:, len(labels) :], 1.0)
     return losses.mean()
+
+
+def _finding_losses(logits: Tensor, truth: Tensor, weights: Tensor | float) -> Tensor:
+    truth = truth.clamp(_FINDING_SMOOTHING, 1 - _FINDING_SMOOTHING)
+    errors = functional.binary_cross_entropy_with_logits(logits, truth.nan_to_num(), reduction="none")
+    return _FINDING_WEIGHT * (errors * weights * ~truth.isnan()).sum(dim=1)
 
 
 class Teachers(NamedTuple):

@@ -1,6 +1,6 @@
 """The one network shape: convolutions, then optional pooling and features, then dense layers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -26,6 +26,7 @@ class Batch(NamedTuple):
     allowed: np.ndarray  # [example, label]: any of these labels is right
     owners: np.ndarray | None = None  # for each second, its example, or -1 if it is not usable
     findings: np.ndarray | None = None  # [example, finding]: 1, 0, or NaN if unknown
+    taught: np.ndarray | None = None  # [example, output]: a teacher's probabilities, or NaN
 
 
 class Block(nn.Module):
@@ -77,6 +78,17 @@ class Network(nn.Module):
         rows = samples.unfold(0, field + (_ROW_COLUMNS - 1) * step, _ROW_COLUMNS * step)
         columns = self._convolve(rows.contiguous()[:, None, :, None].permute(0, 3, 1, 2))
         return columns.permute(0, 2, 3, 1).flatten(0, 2)[:count].float()
+
+    def split(self, batch: Batch, depth: int) -> tuple[int, Tensor, Callable[[Tensor], Tensor]]:
+        """For one recording: its first sample used, the output of that many layers, and the way from that to logits."""
+        first = -receptive_field(self.recipe.geometry) % self.shape.length
+
+        def finish(features: Tensor) -> Tensor:
+            assert batch.owners is not None
+            columns = nn.Sequential(*self.blocks[depth : self.join])(features[:, :, None])[0, :, 0].T
+            return self.head(_pool(columns, batch.owners[-len(columns) :], 1), batch.features)
+
+        return first, nn.Sequential(*self.blocks[:depth])(self._real(batch.signal)[..., first:])[:, :, 0], finish
 
     def head(self, tensor: Tensor, features: np.ndarray) -> Tensor:
         tensor = functional.dropout(tensor, self.recipe.dropout, self.training)

@@ -91,6 +91,7 @@ class ModelRecipe(_Table, frozen=True):
     dropout: Share = 0.0
     feature_dropout: Share = 0.0
     weight_decay: Share = 0.05
+    momentum: Share = 0.9
     class_weights: dict[str, Annotated[float, Meta(gt=0, le=1000)]] = {}
     findings: tuple[str, ...] = ()
     report: Reporting = Reporting()
@@ -123,7 +124,7 @@ def read_recipe(path: Path, base: Path | None = None) -> Recipe:
         tables = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
         for name in SHAPES:
             if isinstance(table := tables.get(name), dict) and table.get("fine_tune") is True:
-                tables[name] = _over_base(table, name, base)
+                tables[name] = over_base(table, name, base)
         recipe = msgspec.convert(tables, Recipe)
     except OSError as error:
         raise InputError(f"Cannot read the recipe {path}: {error.strerror}.") from error
@@ -132,12 +133,12 @@ def read_recipe(path: Path, base: Path | None = None) -> Recipe:
     if not recipe.models:
         raise InputError(f"{path} trains nothing. Add a [detector], [referee], [classifier] or [window] table.")
     for name, model in recipe.models.items():
-        if problem := _problem(SHAPES[name], model):
+        if problem := problem_of(SHAPES[name], model):
             raise InputError(f"{path}: in [{name}], {problem}.")
     return recipe
 
 
-def _over_base(table: dict[str, Any], name: str, base: Path | None) -> dict[str, Any]:
+def over_base(table: dict[str, Any], name: str, base: Path | None) -> dict[str, Any]:
     if fixed := table.keys() & {"convolutions", "dense"}:
         raise InputError(f"With fine_tune, [{name}] keeps the layers of the base bundle. Remove {min(fixed)}.")
     bundle = Bundle.open(base)
@@ -155,7 +156,7 @@ def _over_base(table: dict[str, Any], name: str, base: Path | None) -> dict[str,
     return merged | {"findings": tuple(dict.fromkeys(old.findings + findings))}
 
 
-def _problem(shape: Shape, model: ModelRecipe) -> str | None:
+def problem_of(shape: Shape, model: ModelRecipe) -> str | None:
     if strange := [name for name in model.data if name not in _CORPORA and not is_table(name)]:
         return f"data names {strange[0]!r}, which is neither a .csv table nor one of {', '.join(_CORPORA)}"
     if model.findings and not shape.pooled:
@@ -164,8 +165,8 @@ def _problem(shape: Shape, model: ModelRecipe) -> str | None:
         return "findings names a label twice, or a rhythm"
     if model.fine_tune and model.prune and model.prune.teachers > 1:
         return "a fine-tuned model has one teacher"
-    if unknown := model.class_weights.keys() - set(shape.labels):
-        return f"class_weights names {min(unknown)!r}, but the labels are {', '.join(shape.labels)}"
+    if unknown := model.class_weights.keys() - {*shape.labels, *model.findings}:
+        return f"class_weights names {min(unknown)!r}, but the labels are {', '.join(shape.labels + model.findings)}"
     if model.prune and len(model.prune.keep) != len(model.widths):
         return f"prune.keep needs {len(model.widths)} numbers, one for each convolution and dense layer"
     if model.prune and any(kept > width for kept, width in zip(model.prune.keep, model.widths, strict=True)):

@@ -10,6 +10,7 @@ import msgspec
 from rich.progress import Progress
 
 from ecgedge.data.corpora import CORPORA, corpus_folder
+from ecgedge.data.diagnoses import LVEF_CLASSES
 from ecgedge.data.table import Table, is_table, table_path
 from ecgedge.errors import InputError
 from ecgedge.files import new_folder, require_unused, write_bytes
@@ -23,7 +24,7 @@ from ecgedge.train.network import stored_network
 from ecgedge.train.package import package
 from ecgedge.train.recipe import SHAPES, ModelRecipe, read_recipe
 from ecgedge.train.stages import FLOAT_STAGES, Stages
-from ecgedge.train.task import Task, Tasks
+from ecgedge.train.task import Reader, Task, Tasks
 
 _JOB = "job.json"
 _Identity = tuple[dict[str, tuple[ModelRecipe, int]], tuple[str, ...], str | None, str]
@@ -78,8 +79,11 @@ def _continued(checkpoint: Path, recipe_path: Path | None, step: str) -> dict[st
     return recipes
 
 
-def run(job: Job, data: Path, out: Path, progress: Progress) -> Bundle:
-    """Do the job in `<out>.checkpoint`, which a second call picks up, and then write `out`."""
+def run(job: Job, data: Path, out: Path, progress: Progress, reader: Reader | None = None) -> Bundle:
+    """Do the job in `<out>.checkpoint`, which a second call picks up, and then write `out`.
+
+    A `reader` gives records in place of those in `data`.
+    """
     require_unused(out)
     job = replace(
         job, recipes={name: (_for_data(name, model, data), seed) for name, (model, seed) in job.recipes.items()}
@@ -94,12 +98,13 @@ def run(job: Job, data: Path, out: Path, progress: Progress) -> Bundle:
         upstream = models_of({graph: source.graph(graph) for name in kept for graph in MODEL_GRAPHS[name]})
         _copy(source.folder, work, (arrays_name(name, stage) for name in job.recipes for stage in job.inherited))
 
-    tasks, networks = Tasks(data, progress), {}
+    tasks, networks = Tasks(data, progress, reader), {}
     learnt: list[str] = []
     for name in (name for name in SHAPES if name in job.recipes):
         recipe, seed = job.recipes[name]
         base = stored_network(source, name, "pruned") if source and recipe.fine_tune and not job.inherited else None
         task = tasks.build(name, recipe, seed, upstream)
+        recipe = _with_lvef_weights(recipe, task)
         networks[name], rows = Stages(task, recipe, seed, work, progress, base).run(job.prunes, job.quantizes)
         upstream |= models_of(named_graphs(name, networks[name]))
         learnt += compress(recipe.findings, task.learnt)
@@ -122,6 +127,12 @@ def run(job: Job, data: Path, out: Path, progress: Progress) -> Bundle:
             bundle.save_manifest()
     shutil.rmtree(work)
     return Bundle.open(out)
+
+
+def _with_lvef_weights(recipe: ModelRecipe, task: Task) -> ModelRecipe:
+    """About one patient in a hundred is in the lowest class."""
+    weights = {name: task.balancing_weight(at) for at, name in enumerate(recipe.findings) if name in LVEF_CLASSES}
+    return msgspec.structs.replace(recipe, class_weights=weights | recipe.class_weights)
 
 
 def _entry(task: Task, recipe: ModelRecipe, seed: int, rows: list[Measurement], base: ModelEntry | None) -> ModelEntry:

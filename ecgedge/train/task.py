@@ -1,8 +1,8 @@
 """A model's training and validation examples, and its validation score."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +35,9 @@ _SCORED = {
 }
 
 _FEWEST_POSITIVES = 2
+_HEAVIEST = 50.0
+
+Reader = Callable[[str, Split], Iterable[Record]]
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,11 @@ class Task:
         """Which findings training has on both sides."""
         return (self.train.findings == 1).any(axis=0) & (self.train.findings == 0).any(axis=0)
 
+    def balancing_weight(self, finding: int) -> float:
+        """What makes the recordings with a finding count as much as those without."""
+        absent, present = (int((self.train.findings[:, finding] == side).sum()) for side in (0, 1))
+        return round(min(max(absent, 1) / max(present, 1), _HEAVIEST), 4)
+
     def score(self, logits: np.ndarray) -> float:
         labels, certain, parts = SHAPES[self.name].labels, self._certain, []
         if certain.any():
@@ -86,8 +94,8 @@ class Task:
 class Tasks:
     """Builds tasks from a data folder, reading each corpus once."""
 
-    def __init__(self, data: Path, progress: Progress) -> None:
-        self._data, self._progress = data, progress
+    def __init__(self, data: Path, progress: Progress, reader: Reader | None = None) -> None:
+        self._data, self._progress, self._reader = data, progress, reader or partial(read_corpus, data)
         self.records = cache(self._read)
 
     def build(self, name: str, recipe: ModelRecipe, seed: int, upstream: Mapping[str, Model]) -> Task:
@@ -100,7 +108,7 @@ class Tasks:
         self._progress.remove_task(bar)
 
     def _read(self, corpus: str, split: Split) -> list[Record]:
-        return list(self._track(read_corpus(self._data, corpus, split), f"read {corpus} {split}"))
+        return list(self._track(self._reader(corpus, split), f"read {corpus} {split}"))
 
     def _examples(
         self, name: str, recipe: ModelRecipe, seed: int, upstream: Mapping[str, Model], split: Split

@@ -54,6 +54,12 @@ class WindowSampler(Sampler):
         return replace(piece, rhythms=frozenset({rhythm}), findings=findings, unscored_s=lead_in_s)
 
     def vary(self, record: Record) -> Record:
+        varied = self._varied(record)
+        # The teacher did not see an arrhythmia that was added.
+        same = varied.findings is record.findings and varied.rhythms == record.rhythms
+        return varied if same else replace(varied, taught={})
+
+    def _varied(self, record: Record) -> Record:
         rng = self.rng
         turns = len(record.leads_mv) > 1 and self._sometimes(0.6)
         record = augment.turn_axis(record, rng.uniform(-0.4, 0.8) if turns else 0)
@@ -101,7 +107,9 @@ class WindowSampler(Sampler):
         allowed = np.array([[label in record.rhythms or not record.rhythms for label in RHYTHM_LABELS]])
         findings = np.array([[record.findings.get(name, np.nan) for name in self.recipe.findings]], np.float32)
         first = max(lead_in_s - warmup_s, 0)
-        return Sample(trunk_input(view, first, seconds), features, allowed, usable[first:], findings)
+        outputs = (*RHYTHM_LABELS, *self.recipe.findings)
+        taught = np.array([[record.taught.get(name, np.nan) for name in outputs]]) if record.taught else None
+        return Sample(trunk_input(view, first, seconds), features, allowed, usable[first:], findings, taught)
 
 
 def _ectopic_findings(record: Record) -> dict[str, bool]:

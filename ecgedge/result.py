@@ -76,7 +76,8 @@ def analyze(
     backend: str = "litert",
     model: str | Path | Models | None = None,
     device: str = "cpu",
+    intervals: bool = False,
 ) -> Result:
     """Analyse a whole recording, given in millivolts with NaN in gaps."""
-    stream = Stream(rate_hz, backend=backend, model=model, device=device)
+    stream = Stream(rate_hz, backend=backend, model=model, device=device, intervals=intervals)
     return Result(stream.finish(signal))

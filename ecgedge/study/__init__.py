@@ -1,0 +1,1 @@
+"""Model studies: tasks, representations and model families, compared on one patient-wise split."""

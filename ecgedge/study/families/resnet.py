@@ -1,0 +1,43 @@
+"""A convolution, three residual units and global average pooling."""
+
+from itertools import pairwise, starmap
+from typing import ClassVar
+
+from torch import Tensor, nn
+
+from ecgedge.study.families.base import Mean, Net
+from ecgedge.study.fit import Settings
+
+_KERNEL = 5
+_WIDTHS = (32, 48, 64, 96)
+
+
+def convolution(inputs: int, outputs: int, stride: int) -> nn.Module:
+    return nn.Sequential(nn.Conv1d(inputs, outputs, _KERNEL, stride, _KERNEL // 2, bias=False), nn.BatchNorm1d(outputs))
+
+
+class Unit(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int, dropout: float) -> None:
+        super().__init__()
+        self.path = nn.Sequential(
+            convolution(inputs, outputs, stride), nn.ReLU(), nn.Dropout(dropout), convolution(outputs, outputs, 1)
+        )
+        self.shortcut = nn.Sequential(nn.MaxPool1d(stride, ceil_mode=True), nn.Conv1d(inputs, outputs, 1))
+        self.out = nn.Sequential(nn.ReLU(), nn.Dropout(dropout))
+
+    def forward(self, tensor: Tensor) -> Tensor:
+        return self.out(self.path(tensor) + self.shortcut(tensor))
+
+
+class ResNet(Net):
+    representation = "waveform"
+    defaults: ClassVar = {"learning_rate": 0.0001, "epochs": 100, "patience": 12}
+    convolutional = True
+
+    def __init__(self, shape: tuple[int, ...], outputs: int, settings: Settings) -> None:
+        super().__init__(shape, outputs, settings)
+        units = (
+            (*widths, stride, settings.dropout) for widths, stride in zip(pairwise(_WIDTHS), (2, 3, 4), strict=True)
+        )
+        body = nn.Sequential(convolution(shape[0], _WIDTHS[0], 2), nn.ReLU(), *starmap(Unit, units))
+        self.top = nn.Sequential(body, nn.Sequential(Mean(2), nn.Linear(_WIDTHS[-1], outputs)))

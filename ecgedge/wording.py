@@ -1,0 +1,131 @@
+"""Results in a wearer's words, for the terminal, the report and the plots."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
+from ecgedge.io import Recording
+from ecgedge.stream.reasons import finding_words
+
+NOTICE = "ecgedge is not a medical device."
+RHYTHMS = {"normal": "Normal", "af": "Atrial fibrillation", "other": "Other rhythm", "unreadable": "Unreadable"}
+SPANS = {
+    "af": "AF episodes",
+    "pause": "Pauses",
+    "ventricular_run": "Ventricular runs",
+    "svt": "Fast atrial runs (SVT)",
+    "bigeminy": "Ventricular bigeminy",
+    "trigeminy": "Ventricular trigeminy",
+    "bradycardia": "Bradycardia",
+    "tachycardia": "Tachycardia",
+    "gap": "Gaps",
+}
+_ECTOPICS = {"S": "supraventricular (S)", "V": "ventricular (V)"}
+_INTERVALS = {"pr_ms": "PR", "qrs_ms": "QRS", "qt_ms": "QT", "qtc_ms": "QTc"}
+_EXAMPLES = 4
+
+
+def clock(seconds: float) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
+def started(recording: Recording) -> str | None:
+    return f"{recording.start_time:%Y-%m-%d %H:%M}" if recording.start_time else None
+
+
+def about(recording: Recording, summary: Summary) -> str:
+    length = f"{clock(summary.duration_s)} at {recording.rate_hz:.0f} Hz"
+    return ", ".join(filter(None, (recording.device, started(recording), length, "Lead I" * (recording.lead == "I"))))
+
+
+def verdict(summary: Summary) -> str:
+    return RHYTHMS.get(summary.rhythm, summary.rhythm) + (f": {summary.reason}" if summary.reason else "")
+
+
+class Facts:
+    """Keeps the first few examples of each thing, and a few bytes for each ectopic beat."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._examples: defaultdict[str, list[str]] = defaultdict(list)
+        self._counts: Counter[str] = Counter()
+        self._ectopic_times_s: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._af_s: list[tuple[float, float]] = []
+        self._beats, self._judged = 0, False
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            match event:
+                case Beat():
+                    self._beats += 1
+                    if event.label != "N":
+                        self._ectopic_times_s[event.label].append(event.t)
+                case Window():
+                    self._judged = True
+                case Episode() | Gap():
+                    self._add_span(event.label if isinstance(event, Episode) else "gap", event.start, event.end)
+
+    def _add_span(self, kind: str, start_s: float, end_s: float) -> None:
+        if kind == "af":
+            self._af_s.append((start_s, end_s))
+        self._counts[kind] += 1
+        if len(self._examples[kind]) < _EXAMPLES:
+            length = f"{end_s - start_s:.1f} s" if end_s - start_s < 60 else clock(end_s - start_s)
+            self._examples[kind].append(f"{length} from {clock(start_s)}")
+
+    def rows(self, summary: Summary) -> dict[str, list[str]]:
+        """The lines under each title."""
+        recording, readable = self._recording, summary.heart_rate_bpm is not None
+        cause = ": too noisy, or too little signal" if self._judged else ": under 8 seconds"
+        rows = {"Rhythm": [verdict(summary) + cause * (not readable)]}
+        if recording.device_verdict:
+            rows["Device said"] = [recording.device_verdict]
+        if readable:
+            rates = f"from {summary.min_heart_rate_bpm:.0f} to {summary.max_heart_rate_bpm:.0f}"
+            rows["Heart rate"] = [f"{summary.heart_rate_bpm:.0f} bpm, {rates}"]
+            if summary.sdnn_ms is not None:
+                rows["Variability"] = [f"SDNN {summary.sdnn_ms:.0f} ms, RMSSD {summary.rmssd_ms:.0f} ms"]
+            if measured := [
+                f"{name} {ms:.0f}" for key, name in _INTERVALS.items() if (ms := summary.intervals.get(key))
+            ]:
+                rows["Intervals"] = [f"{', '.join(measured)} ms, on the median beat"]
+            rows |= {"Beats": [f"{self._beats:,}"], "Ectopic beats": self._ectopics(summary)}
+        for key, title in SPANS.items():
+            if count := self._counts[key]:
+                rows[title] = [f"{count:,}: {_listed(self._examples[key], count)}"]
+        if summary.af_burden:
+            rows["AF burden"] = [f"{summary.af_burden:.1%} of the readable time"]
+        if summary.findings and recording.lead in ("I", None):
+            # A probability below its threshold would alarm a healthy wearer, and its absence rules nothing out.
+            named = [f"possible {finding_words(name)} ({chance:.0%})" for name, chance in summary.flagged.items()]
+            rows["Findings"] = [
+                *(named or ["none flagged"]),
+                "One lead cannot rule out a heart attack or any other disease",
+            ]
+        if readable and summary.readable_fraction < 0.995:
+            rows["Readable"] = [f"{summary.readable_fraction:.0%}"]
+        if recording.lead not in ("I", None):
+            rows["Lead"] = [f"{recording.lead}, not Lead I, which the models are made for; no findings are named"]
+        return rows
+
+    def _ectopics(self, summary: Summary) -> list[str]:
+        lines = []
+        for label, name in _ECTOPICS.items():
+            if count := summary.beats.get(label):
+                times_s = np.array(self._ectopic_times_s[label])
+                for start_s, end_s in self._af_s if label == "S" else ():
+                    times_s = times_s[(times_s <= start_s) | (times_s > end_s)]
+                examples = _listed([clock(time_s) for time_s in times_s[:_EXAMPLES].tolist()], count)
+                lines.append(f"{count:,} {name} at {examples}")
+        if burden := sum(summary.ectopic_burden.values()):
+            lines.append(f"{burden:.{1 if burden >= 0.001 else 2}%} of the readable beats")
+        return lines or ["none"]
+
+
+def _listed(examples: list[str], count: int) -> str:
+    return ", ".join(examples) + (", ..." if count > len(examples) else "")
