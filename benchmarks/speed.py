@@ -37,10 +37,10 @@ from matplotlib.figure import Figure
 from scipy.signal import resample_poly
 
 import ecgedge
-from ecgedge.bench.timing import hardware, model_calls
 from ecgedge.bench.variants import runners_on, variants
 from ecgedge.data.synthetic import synthetic_ecg
 from ecgedge.runtime.bundle import Bundle
+from ecgedge.runtime.timing import hardware, model_calls
 from ecgedge.stream.windows import HOP_S, WINDOW_S
 
 ROOT = Path(__file__).parent.parent

@@ -17,13 +17,13 @@ from ecgedge.stream.average import resampled, without_wander
 from ecgedge.wording import clock
 
 ROW_S, MM_PER_S, MM_PER_MV, MM_PER_INCH = 10, 25, 10, 25.4
-PICTURES = (".png", ".pdf", ".svg")
+SLIVER_S = 0.2  # a watch's 30 s are a little more, which is not worth a row
 SCALE = f"{MM_PER_S} mm/s, {MM_PER_MV} mm/mV, baseline wander removed"
 COLOURS = {"normal": "#1a7f4b", "af": "#c62828", "other": "#b26a00", "unreadable": "#757575", "gap": "#757575"}
 COLOURS |= {"N": "#6b6b6b", "S": "#1565c0", "V": "#8e24aa"}
 _DRAWN_RATE_HZ, _LEAD_IN_S = 250, 3
 _PULSE_MM, _LABELS_MM, _LINE_MM = 5, 5, 5
-_TALLEST_MV = 4.0
+_TALLEST_MV, _LONGEST_S = 4.0, 600
 
 
 class Heat(NamedTuple):
@@ -59,6 +59,10 @@ def paper(
     heat: Heat | None = None,
 ) -> Paper:
     """Rows of 10 s, with lines of text `above` and `below`."""
+    if not len(signal_mv):
+        raise InputError("There is no signal to draw. Use the result of `analyze`, on at least one sample.")
+    if min(duration_s, len(signal_mv) / rate_hz - start_s) > _LONGEST_S:
+        raise InputError(f"One figure holds at most {_LONGEST_S} s. Draw it in parts.")
     end_s = min(start_s + duration_s, len(signal_mv) / rate_hz)
     if not 0 <= start_s < end_s:
         raise InputError(f"There is no signal from {start_s:g} s: it lasts {len(signal_mv) / rate_hz:g} s.")
@@ -67,7 +71,7 @@ def paper(
     under_mm, over_mm = (
         5 * math.ceil(max(mv * MM_PER_MV, least) / 5) for mv, least in ((0.1 - lowest_mv, 5), (highest_mv, 10))
     )
-    row_mm, rows = under_mm + over_mm + _LABELS_MM, max(math.ceil((end_s - start_s - 0.2) / ROW_S), 1)
+    row_mm, rows = under_mm + over_mm + _LABELS_MM, max(math.ceil((end_s - start_s - SLIVER_S) / ROW_S), 1)
     width_mm, height_mm = _PULSE_MM + ROW_S * MM_PER_S, rows * row_mm
     top_mm, bottom_mm = (_LINE_MM * len(lines) + 3 * bool(lines) for lines in (above, below))
     margin_mm = 5 * bool(above or below)
@@ -75,7 +79,9 @@ def paper(
     axes = figure.add_axes((0, 0, 1, 1), xlim=(-margin_mm, width_mm + margin_mm), ylim=(height_mm + bottom_mm, -top_mm))
     axes.set_axis_off()
     _grid(axes, width_mm, height_mm)
-    shown = [event for event in events if _overlaps(event, start_s, end_s)]
+    shown = sorted(
+        (each for each in events if _overlaps(each, start_s, end_s)), key=lambda each: getattr(each, "start", 0)
+    )
     for number in range(rows):
         first_s = start_s + number * ROW_S
         row = _Row(axes, first_s, min(first_s + ROW_S, end_s), number * row_mm, row_mm)
@@ -144,7 +150,7 @@ class _Row(NamedTuple):
         _text(self.axes, 0.6, self.top_mm + self.height_mm - 0.8, clock(self.start_s), fontsize=7, color="0.3")
 
     def marks(self, events: Sequence[Event]) -> None:
-        spans = 0
+        free_mm = 14.0  # where the next name may begin
         for event in (each for each in events if _overlaps(each, self.start_s, self.end_s)):
             if isinstance(event, Beat):
                 style = {"fontsize": 7} if event.label == "N" else {"fontsize": 9, "weight": "bold"}
@@ -165,11 +171,10 @@ class _Row(NamedTuple):
                     edges_mm, self.top_mm, self.top_mm + self.height_mm, color=colour, alpha=0.1, lw=0
                 )
                 words = name.upper() if name in ("af", "svt") else name.replace("_", " ")
-                y_mm = self.top_mm + self.height_mm - 0.8 - 3 * (spans % 2)
-                _text(
-                    self.axes, np.clip(edges_mm[0] + 1, 14, 235), y_mm, words, fontsize=8, color=colour, weight="bold"
-                )
-                spans += 1
+                free_mm = max(min(edges_mm[0] + 1, 235), free_mm)
+                y_mm = self.top_mm + self.height_mm - 0.8
+                _text(self.axes, free_mm, y_mm, words, fontsize=8, color=colour, weight="bold")
+                free_mm += 2 * len(words) + 2
 
     def heat(self, heat: Heat) -> None:
         times_s = np.linspace(self.start_s, self.end_s, 1000)

@@ -1,18 +1,27 @@
 """`analyze`: a whole recording through one `Stream`."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ecgedge.errors import InputError
 from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
 from ecgedge.runtime.bundle import Models
-from ecgedge.stream.pipeline import Stream
+from ecgedge.stream.pipeline import Stream, as_samples
+from ecgedge.stream.windows import WHOLE_S
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
 
 _Kind = TypeVar("_Kind")
+_TABLES: dict[str, type] = {"beats": Beat, "windows": Window, "episodes": Episode, "gaps": Gap, "summary": Summary}
 
 
 @dataclass(frozen=True, repr=False)
@@ -20,6 +29,8 @@ class Result:
     """The events of a finished stream, and views of them."""
 
     events: list[Event] = field(hash=False)
+    signal_mv: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False)  # the caller's own array
+    rate_hz: float = field(default=np.nan, compare=False)
 
     def __repr__(self) -> str:
         return f"Result({self.summary})"
@@ -68,6 +79,72 @@ class Result:
     def findings(self) -> dict[str, float]:
         return self.summary.findings
 
+    @cached_property
+    def rr_ms(self) -> np.ndarray:
+        """Before each beat; NaN where it is not known."""
+        return np.array([beat.rr_ms for beat in self.beats], float)
+
+    def rhythm_at(self, times_s: np.ndarray) -> np.ndarray:
+        """That of the window with the nearest centre. A short recording has one verdict throughout."""
+        if self.summary.duration_s <= WHOLE_S or self.heart_rate_bpm is None:
+            return np.full(len(times_s), self.rhythm, object)
+        centres_s = np.array([(window.start + window.end) / 2 for window in self.windows])
+        rhythms = np.array([window.rhythm for window in self.windows], object)
+        return rhythms[((centres_s[1:] + centres_s[:-1]) / 2).searchsorted(times_s)]
+
+    @cached_property
+    def readable(self) -> np.ndarray:
+        """Whether each beat lies in a readable stretch."""
+        return self.rhythm_at(self.beat_times) != "unreadable"
+
+    @cached_property
+    def _in_af(self) -> np.ndarray:
+        edges_s = [edge_s for each in self.episodes if each.label == "af" for edge_s in (each.start, each.end)]
+        return np.searchsorted(edges_s, self.beat_times) % 2 == 1
+
+    @cached_property
+    def counted(self) -> np.ndarray:
+        """Whether each beat's label counts: it is readable, and not an S in AF, where no beat is early."""
+        return self.readable & ~(self._in_af & (self.beat_labels == "S"))
+
+    @property
+    def r_peaks(self) -> np.ndarray:
+        """The sample number of every beat."""
+        return np.rint(self.beat_times * self.rate_hz).astype(int)
+
+    @property
+    def nn_intervals(self) -> dict[str, np.ndarray]:
+        """Between two readable N beats, outside AF, in the form that NeuroKit2's HRV functions take."""
+        normal = (self.beat_labels == "N") & self.readable & ~self._in_af
+        kept = normal & np.roll(normal, 1) & (self.rr_ms > 0)
+        return {"RRI": self.rr_ms[kept], "RRI_Time": self.beat_times[kept]}
+
+    def to_pandas(self, kind: str = "beats") -> "pd.DataFrame":
+        """A row for each of the `beats`, `windows`, `episodes` or `gaps`, or one for the `summary`."""
+        import pandas as pd
+
+        if kind not in _TABLES:
+            raise InputError(f"There is no table {kind!r}. Choose {', '.join(_TABLES)}.")
+        names = [each.name for each in fields(_TABLES[kind])]
+        table = pd.DataFrame({name: [getattr(event, name) for event in self._of(_TABLES[kind])] for name in names})
+        for name in (name for name in names if len(table) and isinstance(table.at[0, name], dict)):
+            table = table.join(pd.DataFrame(table.pop(name).tolist()).add_prefix(f"{name}_"))
+        return table.astype({name: float for name in names if name.endswith(("_ms", "_bpm"))})
+
+    @cached_property
+    def drawn_events(self) -> list[Event]:
+        """Gaps, episodes and readable beats, with each unreadable stretch as an episode."""
+        times_s = np.arange(0.5, self.summary.duration_s + 0.5)
+        changes = np.diff(self.rhythm_at(times_s) == "unreadable", prepend=False, append=False)
+        unreadable = [Episode("unreadable", *span_s) for span_s in changes.nonzero()[0].reshape(-1, 2).tolist()]
+        return [*compress(self.beats, self.readable), *self.gaps, *self.episodes, *unreadable]
+
+    def plot(self, start_s: float = 0, duration_s: float = 60) -> "Figure":
+        """That part of the trace on ECG paper, as a Matplotlib figure."""
+        from ecgedge.plot import paper
+
+        return paper(self.signal_mv, self.rate_hz, self.drawn_events, start_s, duration_s)
+
 
 def analyze(
     signal: ArrayLike,
@@ -80,4 +157,16 @@ def analyze(
 ) -> Result:
     """Analyse a whole recording, given in millivolts with NaN in gaps."""
     stream = Stream(rate_hz, backend=backend, model=model, device=device, intervals=intervals)
-    return Result(stream.finish(signal))
+    signal_mv = as_samples(signal)
+    return Result(stream.finish(signal_mv), signal_mv, stream.rate_hz)
+
+
+def streamed(blocks_mv: Iterable[np.ndarray], stream: Stream) -> Result:
+    """Without the signal, which may be too long to hold."""
+    events: list[Event] = []
+    last_mv = np.empty(0)
+    for block_mv in blocks_mv:
+        # One block late: the last block and the end take one pass together.
+        events += stream.push(last_mv)
+        last_mv = block_mv
+    return Result(events + stream.finish(last_mv), rate_hz=stream.rate_hz)

@@ -23,7 +23,9 @@ SPANS = {
     "tachycardia": "Tachycardia",
     "gap": "Gaps",
 }
-_ECTOPICS = {"S": "supraventricular (S)", "V": "ventricular (V)"}
+EPISODES = {label: title.replace("runs", "run").removesuffix("s") for label, title in SPANS.items()}
+BEATS = {"S": "supraventricular", "V": "ventricular"}
+BEAT_KEY = "Beats: N normal, " + ", ".join(f"{label} {name}" for label, name in BEATS.items())
 _INTERVALS = {"pr_ms": "PR", "qrs_ms": "QRS", "qt_ms": "QT", "qtc_ms": "QTc"}
 _EXAMPLES = 4
 
@@ -32,6 +34,10 @@ def clock(seconds: float) -> str:
     minutes, second = divmod(round(seconds), 60)
     hours, minute = divmod(minutes, 60)
     return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
+def length(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else clock(seconds)
 
 
 def started(recording: Recording) -> str | None:
@@ -75,8 +81,7 @@ class Facts:
             self._af_s.append((start_s, end_s))
         self._counts[kind] += 1
         if len(self._examples[kind]) < _EXAMPLES:
-            length = f"{end_s - start_s:.1f} s" if end_s - start_s < 60 else clock(end_s - start_s)
-            self._examples[kind].append(f"{length} from {clock(start_s)}")
+            self._examples[kind].append(f"{length(end_s - start_s)} from {clock(start_s)}")
 
     def rows(self, summary: Summary) -> dict[str, list[str]]:
         """The lines under each title."""
@@ -115,13 +120,13 @@ class Facts:
 
     def _ectopics(self, summary: Summary) -> list[str]:
         lines = []
-        for label, name in _ECTOPICS.items():
+        for label, name in BEATS.items():
             if count := summary.beats.get(label):
                 times_s = np.array(self._ectopic_times_s[label])
                 for start_s, end_s in self._af_s if label == "S" else ():
                     times_s = times_s[(times_s <= start_s) | (times_s > end_s)]
                 examples = _listed([clock(time_s) for time_s in times_s[:_EXAMPLES].tolist()], count)
-                lines.append(f"{count:,} {name} at {examples}")
+                lines.append(f"{count:,} {name} ({label}) at {examples}")
         if burden := sum(summary.ectopic_burden.values()):
             lines.append(f"{burden:.{1 if burden >= 0.001 else 2}%} of the readable beats")
         return lines or ["none"]

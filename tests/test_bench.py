@@ -12,10 +12,10 @@ from helpers import ROOT, ecg, troubled
 
 import ecgedge
 from ecgedge.bench import gpu
-from ecgedge.bench.timing import model_calls
 from ecgedge.bench.variants import runners_on, variants
 from ecgedge.cli.costs import print_gpu
 from ecgedge.runtime.bundle import Bundle, load_models
+from ecgedge.runtime.timing import model_calls
 from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner
 from ecgedge.train.loss import Teachers, label_loss
 from ecgedge.train.network import Batch, Network

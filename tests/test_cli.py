@@ -2,17 +2,21 @@
 
 import json
 import os
+import re
 import select
+import shlex
 import signal
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+import typer
 from formats import SIGNAL_UV, apple_text, apple_zip
 from helpers import EXAMPLE, ecg
 
 import ecgedge
+from ecgedge.cli import app
 
 COMMAND = [sys.executable, "-m", "ecgedge", "stream"]
 LINES = "".join(f"{value / 1000}\r\n" for value in SIGNAL_UV).encode()
@@ -32,6 +36,7 @@ FIELDS = {
             "ectopic_burden",
             "sdnn_ms",
             "rmssd_ms",
+            "intervals",
         ),
     ],
 }
@@ -147,7 +152,7 @@ def test_a_serial_device_on_a_terminal_shows_a_trace():
         process.send_signal(signal.SIGINT)
         seen += read_until(screen, b"medical device")
     assert process.returncode == 0
-    assert all(words in seen.decode() for words in ("72 bpm", "N\x1b", "\u2800", "Heart rate"))
+    assert all(words.encode() in seen for words in ("72 bpm", "N\x1b", "\u2800", "Heart rate"))
 
 
 def test_realtime_waits_for_each_sample(cli, monkeypatch):
@@ -185,3 +190,16 @@ def test_a_long_file_takes_no_more_memory_than_an_hour(tmp_path, suffix):
         return int(subprocess.check_output(command).split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
 
     assert peak_mb(36) < peak_mb(1) + 25
+
+
+@pytest.mark.parametrize("command", [command.callback.__name__ for command in app.registered_commands])
+def test_each_commands_help_has_an_example_that_parses(cli, command):
+    example = re.search(r"Example: ecgedge (.*?)\n\n", cli(command, "--help").out, re.DOTALL)[1].replace("-\n  ", "-")
+    name, *arguments = shlex.split(example)
+    assert typer.main.get_command(app).commands[name].make_context(name, arguments).info_name == command
+
+
+def test_the_shell_completes_commands(cli, monkeypatch):
+    for name, value in {"_ECGEDGE_COMPLETE": "complete_bash", "COMP_WORDS": "ecgedge rep", "COMP_CWORD": "1"}.items():
+        monkeypatch.setenv(name, value)
+    assert cli().out.split() == ["report"]

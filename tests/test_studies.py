@@ -253,8 +253,8 @@ def test_grad_cam_points_at_what_was_planted(clinic, compare, cli, tmp_path):
     assert (line["probability"], (tmp_path / "why.png").exists()) == (pytest.approx(whole, abs=0.05), True)
     for family in ("resnet", "beat-cnn"):
         folder = compare("lvh", clinic, family, *QUICK, "--set", f"{family}.epochs=12")[family]["folder"]
-        np.save(tmp_path / "large.npy", 2 * signal)
-        (line,) = cli("explain", tmp_path / "large.npy", "--model", folder, *options).lines
+        np.save(tmp_path / "large.npy", lead_of(999, large=True))
+        (line,) = cli("explain", tmp_path / "large.npy", "--model", folder, *options, "--rate", RATE_HZ).lines
         assert (line["label"], max(line["weights"]) > 0.8) == ("lvh_by_echo", True)
 
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from ecgedge.bench.timing import hardware, latencies_ms, model_calls, repeated
 from ecgedge.runtime.backends import Runner, load_runner
 from ecgedge.runtime.budget import weight_bytes
 from ecgedge.runtime.layout import MODEL_GRAPHS, OPTIONAL, SHIPPED, arrays_name, read_graph
+from ecgedge.runtime.timing import hardware, latencies_ms, model_calls, repeated
 from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner, checked_device
 
 BATCHES = tuple(4**power for power in range(8))

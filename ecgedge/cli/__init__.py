@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from ecgedge.cli import bench, evaluate, explain, export, stream, study, train
+from ecgedge.cli import batch, bench, evaluate, explain, export, report, stream, study, train
 from ecgedge.cli.common import complain
 from ecgedge.errors import ExportError, InputError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(stream.stream, export.export, bench.bench),
+    *(stream.stream, report.report, batch.batch, export.export, bench.bench),
     *(train.train, train.prune, train.quantize, evaluate.evaluate, study.compare, study.tune, explain.explain),
 ):
     app.command()(command)
@@ -35,7 +35,7 @@ def _options(
 
 def main() -> None:
     try:
-        app()
+        app(prog_name="ecgedge")
     except InputError as error:
         complain(str(error))
         sys.exit(2)

@@ -2,17 +2,15 @@
 
 import gc
 import json
-import os
 import sys
-import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ecgedge.errors import InputError
+from ecgedge.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -31,6 +29,7 @@ Unit = Annotated[str | None, typer.Option(metavar="uV|mV|V", help="The unit, if 
 Gain = Annotated[float | None, typer.Option(help="For raw ADC values: counts per millivolt, or per --unit.")]
 Lead = Annotated[str | None, typer.Option(help="A lead's name, or its number from 1. By default Lead I.")]
 Which = Annotated[str | None, typer.Option(help="One of several recordings: its number from 0, or its file name.")]
+Intervals = Annotated[bool, typer.Option("--intervals", help="Also measure PR, QRS and QT.")]
 ModelOption = Annotated[Path | None, typer.Option(metavar="BUNDLE", help="By default the shipped one.")]
 BundleArgument = Annotated[
     Path | None, typer.Argument(metavar="[BUNDLE]", help="A folder from `ecgedge train`; by default the shipped one.")
@@ -38,11 +37,6 @@ BundleArgument = Annotated[
 Data = Annotated[
     Path, typer.Option(metavar="DIR", help="A folder of data sets in their official layouts, or with your labels.csv.")
 ]
-
-
-def printable(text: str) -> str:
-    """Text from a file, without the control characters that a terminal would obey."""
-    return "".join("?" if unicodedata.category(character) in ("Cc", "Cf", "Cs") else character for character in text)
 
 
 def complain(message: str) -> None:
@@ -80,6 +74,12 @@ def table_of(title: str, *titles: str) -> "Table":
     return Table(Column(title, overflow="fold"), *figures, box=box.SIMPLE_HEAD, collapse_padding=True, pad_edge=False)
 
 
+def quiet_litert() -> None:
+    from ecgedge.runtime import backends
+
+    backends.quiet_litert()
+
+
 @contextmanager
 def resumable() -> Iterator[None]:
     try:
@@ -98,18 +98,3 @@ def heavy_imports() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
-
-
-def quiet_litert() -> None:
-    """LiteRT announces itself once a process, from C++, and has no setting for that: let it do so unheard."""
-    from ecgedge.runtime.bundle import load_models
-
-    # The shipped bundle is missing only while it is being rebuilt.
-    with Path(os.devnull).open("wb") as sink, suppress(InputError):
-        stderr = os.dup(2)
-        os.dup2(sink.fileno(), 2)
-        try:
-            load_models()
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)

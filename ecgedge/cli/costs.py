@@ -4,7 +4,8 @@ from typing import Any
 
 from rich.table import Column, Table
 
-from ecgedge.cli.common import console, printable, table_of
+from ecgedge.cli.common import console, table_of
+from ecgedge.text import printable
 
 _QUANTILES = ("p50", "p95", "p99", "worst")
 _LATENCIES = {"push": "a push of 1 s", "beat": "a beat", "window": "a window", "beat_delay": "heartbeat to event"}

@@ -1,16 +1,15 @@
 """Where a stream's events go, and the two displays that print a line for each."""
 
-import json
 import sys
 from abc import abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-import msgspec
 import numpy as np
 
-from ecgedge.events import SCHEMA, Beat, Episode, Event, Gap, Window
+from ecgedge.events import Beat, Episode, Event, Gap, Window
 from ecgedge.io import Recording
+from ecgedge.io.writers import JsonEncoder
 
 
 class Display(AbstractContextManager):
@@ -24,23 +23,10 @@ class Display(AbstractContextManager):
 
 class JsonLines(Display):
     def __init__(self, number: int, recording: Recording) -> None:
-        start = {
-            "type": "start",
-            "schema": SCHEMA,
-            "recording": number,
-            "device": recording.device,
-            "rate_hz": recording.rate_hz,
-            "device_verdict": recording.device_verdict,
-            "lead": recording.lead,
-            "start_time": recording.start_time and recording.start_time.isoformat(),
-        }
-        # The only line with text from the file: json escapes whatever a terminal might obey.
-        self._unwritten = [json.dumps(start, separators=(",", ":")).encode() + b"\n"]
+        self._encode = JsonEncoder(number, recording)
 
     def show(self, events: Sequence[Event], samples_mv: np.ndarray | None = None) -> None:
-        lines, self._unwritten = self._unwritten, []
-        lines += [b'{"type":"%b",%b\n' % (event.type.encode(), msgspec.json.encode(event)[1:]) for event in events]
-        sys.stdout.buffer.write(b"".join(lines))
+        sys.stdout.buffer.write(self._encode(events))
         sys.stdout.buffer.flush()
 
 

@@ -12,11 +12,11 @@ from ecgedge.cli.common import (
     Data,
     console,
     print_json,
-    printable,
     progress,
     quiet_litert,
     table_of,
 )
+from ecgedge.text import printable
 
 
 class Split(StrEnum):

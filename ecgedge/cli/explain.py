@@ -15,12 +15,12 @@ from ecgedge.cli.common import (
     Which,
     console,
     print_json,
-    printable,
     quiet_litert,
     table_of,
 )
 from ecgedge.errors import InputError
 from ecgedge.extras import require
+from ecgedge.text import printable
 
 if TYPE_CHECKING:
     from ecgedge.runtime.studied import Studied
@@ -69,7 +69,7 @@ def explain(
 
     names = (Path(f"explanation{f'-{number}' * (number > 1)}.png") for number in count(1))
     out = out or next(name for name in names if not name.exists())
-    inputs.check_out(out, plot.PICTURES, file)
+    inputs.check_out(out, inputs.PICTURES, file)
     quiet_litert()
     about = None if model and (model / MANIFEST).exists() else about
     first = inputs.only_one(scan(file, rate, unit, gain, lead), recording)
@@ -88,6 +88,7 @@ def explain(
         name, chance, heat = explaining.explain_bundle(Bundle.open(model), record, result, label)
     title = printable(f"{name}: probability {chance:.2f}") + f", with times from {clock(start)}" * bool(start)
     key = "Orange raised this output (Grad-CAM, in the float network). It shows where the model looked, not a cause."
+    key = key if heat.weights.any() else "No part of the trace raised this output (Grad-CAM, in the float network)."
     texts = [title, key], [f"{plot.SCALE}. {NOTICE}"]
     plot.save_figure(plot.paper(record.leads_mv[0], record.rate_hz, result.events, 0, _WHOLE_S, *texts, heat), out)
     if as_json:

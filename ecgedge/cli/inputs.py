@@ -7,9 +7,12 @@ from pathlib import Path
 
 from ecgedge.errors import InputError
 from ecgedge.io import Recording
+from ecgedge.io.archives import in_folder
 from ecgedge.io.live import live_blocks
 from ecgedge.io.reading import given_mv_per_value
 from ecgedge.limits import checked_rate_hz
+
+PICTURES = (".png", ".pdf", ".svg")
 
 
 def is_live(file: str) -> bool:
@@ -53,8 +56,11 @@ def check_out(out: Path, suffixes: Sequence[str], source: Path | str) -> None:
     """Before the work starts."""
     if out.suffix.lower() not in suffixes:
         raise InputError(f"--out must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}.")
-    if out.is_dir() or (out.exists() and Path(source).exists() and out.samefile(source)):
-        raise InputError(f"{out} is {'a folder' if out.is_dir() else 'the recording itself'}. Name another --out.")
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Name a file for --out.")
+    given = Path(source)
+    if out.exists() and given.exists() and any(map(out.samefile, in_folder(given) if given.is_dir() else [given])):
+        raise InputError(f"{out} is itself an input. Name another --out.")
     out.parent.mkdir(parents=True, exist_ok=True)
 
 

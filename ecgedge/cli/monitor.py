@@ -8,11 +8,12 @@ import numpy as np
 from rich.live import Live
 from rich.text import Text
 
-from ecgedge.cli.common import console, printable
+from ecgedge.cli.common import console
 from ecgedge.cli.displays import Display
 from ecgedge.cli.summary import rhythm_text
 from ecgedge.events import Beat, Event, Summary, Window
 from ecgedge.stream.condition import RATE_HZ, Conditioner
+from ecgedge.text import printable
 from ecgedge.wording import clock
 
 _SPAN_S = 8

@@ -12,6 +12,7 @@ import numpy as np
 
 from ecgedge.cli.common import complain, console, progress, quiet_litert
 from ecgedge.cli.displays import Display, EventLines, JsonLines
+from ecgedge.cli.saving import Saver, saver_of
 from ecgedge.errors import InputError
 from ecgedge.events import Event
 from ecgedge.io import Recording
@@ -38,24 +39,28 @@ class Session:
         self._timely = live or realtime
         self._stopped = self._waiting = False
 
-    def run(self, recordings: Mapping[int, Recording | InputError]) -> int:
+    def run(self, recordings: Mapping[int, Recording | InputError], out: Path | None) -> int:
         """Return the exit status. One bad recording does not keep the user from the others."""
         previous = signal.signal(signal.SIGINT, self._stop)
         try:
-            return self._run_all(recordings)
+            with saver_of(out) as saver:
+                return self._run_all(recordings, saver)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
-            return 0
+            if out:
+                complain(f"The output was closed early, so {out} was not written.")
+            return 1 if out else 0
         finally:
             signal.signal(signal.SIGINT, previous)
 
-    def _run_all(self, recordings: Mapping[int, Recording | InputError]) -> int:
+    def _run_all(self, recordings: Mapping[int, Recording | InputError], saver: Saver | None) -> int:
         failures = 0
         for number, recording in recordings.items():
             try:
                 if isinstance(recording, InputError):
                     raise recording
-                self._run_one(recording, self._display(number, recording, len(recordings)))
+                display = self._display(number, recording, len(recordings))
+                self._run_one(recording, saver.beside(display, number, recording) if saver else display)
             except InputError as error:
                 complain(f"Recording {number}: {error}" if len(recordings) > 1 else str(error))
                 failures += 1
@@ -65,8 +70,10 @@ class Session:
             hint = "Add --recording N to see one in full. " if len(recordings) > _MOST_IN_FULL else ""
             console().print(f"\n{hint}{NOTICE}", style="dim")
         if self._stopped and not self._timely:
-            complain("Interrupted: the results cover only what was read so far.")
+            complain("Interrupted: the results cover only what was read so far." + " Nothing was saved." * bool(saver))
             return _INTERRUPTED
+        if saver:
+            saver.worth_keeping = failures < len(recordings)
         return 2 if failures else 0
 
     def _display(self, number: int, recording: Recording, count: int) -> Display:

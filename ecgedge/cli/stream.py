@@ -1,10 +1,11 @@
 """`ecgedge stream`."""
 
+from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
-from ecgedge.cli.common import AsJson, Backend, Gain, Lead, ModelOption, Rate, Unit, Which, heavy_imports
+from ecgedge.cli.common import AsJson, Backend, Gain, Intervals, Lead, ModelOption, Rate, Unit, Which, heavy_imports
 from ecgedge.errors import InputError
 
 
@@ -18,7 +19,11 @@ def stream(
     lead: Lead = None,
     recording: Which = None,
     realtime: Annotated[bool, typer.Option("--realtime", help="Replay the file at its own pace.")] = False,
-    intervals: Annotated[bool, typer.Option("--intervals", help="Also measure PR, QRS and QT.")] = False,
+    intervals: Intervals = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="X.csv|jsonl|ann", help="Also save beats and episodes: CSV, JSON Lines or WFDB."),
+    ] = None,
     model: ModelOption = None,
     backend: Backend = "litert",
     device: Annotated[str, typer.Option(metavar="cpu|cuda", help="For --backend torch.")] = "cpu",
@@ -31,7 +36,7 @@ def stream(
     Example: ecgedge stream export.zip
     """
     with heavy_imports():
-        from ecgedge.cli import inputs
+        from ecgedge.cli import inputs, saving
         from ecgedge.io.reading import scan
 
     # Before the slow import of the stream, so that a mistake is named at once.
@@ -40,8 +45,10 @@ def stream(
     recordings = inputs.numbered(found, recording)
     if all(isinstance(each, InputError) for each in recordings.values()):
         raise cast(InputError, next(iter(recordings.values())))
+    if out:
+        saving.check(out, file, recordings)
 
     with heavy_imports():
         from ecgedge.cli.session import Session
 
-    raise typer.Exit(Session(model, backend, device, intervals, as_json, live, realtime).run(recordings))
+    raise typer.Exit(Session(model, backend, device, intervals, as_json, live, realtime).run(recordings, out))

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ecgedge.cli.common import console, printable, table_of
+from ecgedge.cli.common import console, table_of
 from ecgedge.evaluate.bootstrap import Scores
 from ecgedge.study.cohort import Cohort
+from ecgedge.text import printable
 from ecgedge.wording import NOTICE
 
 _BEST_TRIALS = 10

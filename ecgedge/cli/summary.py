@@ -9,10 +9,11 @@ import numpy as np
 from rich.table import Table
 from rich.text import Text
 
-from ecgedge.cli.common import console, printable
+from ecgedge.cli.common import console
 from ecgedge.cli.displays import Display
 from ecgedge.events import Event, Summary, Window
 from ecgedge.io import Recording
+from ecgedge.text import printable
 from ecgedge.wording import RHYTHMS, Facts, about, clock, started
 
 _STYLES = {"normal": "green", "af": "red", "other": "yellow", "unreadable": "bright_black"}

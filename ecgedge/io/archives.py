@@ -4,7 +4,8 @@ import re
 import zipfile
 from collections.abc import Iterable
 from functools import partial
-from pathlib import Path, PurePosixPath
+from itertools import accumulate
+from pathlib import Path
 
 from ecgedge.errors import InputError
 from ecgedge.io.refusals import OFFICE
@@ -13,7 +14,17 @@ from ecgedge.limits import ARCHIVE_RECORDINGS
 
 # Folder names may be translated, but Apple's, Fitbit's and Withings' file names are not.
 _EXPORTED = re.compile(r"(^|/)(electrocardiograms/[^/]+|ecg_\d[^/]*|afib_ecg_reading[^/]*|signal)\.csv$", re.IGNORECASE)
-_HEALTH_EXPORT = re.compile(r"(^|/)export_cda\.xml$|(^|/)export\.xml$|^apple_health_export/")
+# What these match is the folder of a whole export, whose other tables are not ECGs.
+_EXPORTS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(.*/)?apple_health_export/",
+        r"(.*/)?(?=(export_cda|export)\.xml$)",
+        r"(.*/)?takeout/(?=.*/afib_ecg_reading)|(.*/)?(?=atrial fibrillation[^/]*/afib_ecg_reading)",
+    )
+]
+_TABLES = re.compile(r"\.(csv|tsv|txt|json)$", re.IGNORECASE)
+_OWN_TABLES = re.compile(r"(^|/)(labels|echo|measurements)\.csv$")
 _LOOSE = re.compile(r"\.(csv|tsv|txt|json|atc|edf|bdf|hea|npy|zip)$", re.IGNORECASE)
 
 
@@ -40,19 +51,24 @@ def unpacked(path: Path) -> list[Source]:
 
 
 def _recordings(names: Iterable[str]) -> list[str]:
-    """A device's export has its recordings at known names. In any other, every data file is one."""
+    """A device's export has its recordings at known names. Outside one, every data file is a recording."""
+    names = [name for name in names if _LOOSE.search(name) or name.endswith(".xml")]
     names = [name for name in names if not re.search(r"(^|/)(\.|__MACOSX/)", name)]
-    found = [name for name in names if _EXPORTED.search(name)]
-    if found:
-        # People rename some of the files in a folder of their own, and those must not go missing.
-        folders = {
-            PurePosixPath(name).parent for name in found if "ecg_" in name.lower() and "afib" not in name.lower()
-        }
-        found = list(
-            {*found, *(name for name in names if PurePosixPath(name).parent in folders and _LOOSE.search(name))}
-        )
-    elif not any(map(_HEALTH_EXPORT.search, names)):
-        found = [name for name in names if _LOOSE.search(name)]
+    exports = {match[0] for name in names for pattern in _EXPORTS if (match := pattern.match(name))}
+    withings = {name.rpartition("/")[0] for name in names if name.rpartition("/")[2].lower() == "signal.csv"}
+    # People rename some of the files in a watch's own folder, and those must not go missing.
+    watches = {name.rpartition("/")[0] for name in names if re.search(r"(^|/)ecg_\d[^/]*\.csv$", name, re.IGNORECASE)}
+
+    def in_export(name: str) -> bool:
+        folder, above = name.rpartition("/")[0], accumulate((f"{part}/" for part in name.split("/")[:-1]), initial="")
+        return (folder in withings or not exports.isdisjoint(above)) and folder not in watches
+
+    found = [
+        name
+        for name in names
+        if _EXPORTED.search(name)
+        or (_LOOSE.search(name) and not _OWN_TABLES.search(name) and not (_TABLES.search(name) and in_export(name)))
+    ]
     if len(found) > ARCHIVE_RECORDINGS:
         raise InputError(f"it has over {ARCHIVE_RECORDINGS:,} recordings. Split it")
     return sorted(found, key=_natural)

@@ -12,6 +12,14 @@ from ecgedge.io.recording import BLOCK, Stored
 from ecgedge.io.source import Source
 from ecgedge.io.words import choose_lead, lead_named, mv_per_unit
 
+RHYTHM_NOTES = {
+    "af": "(AFIB",
+    "flutter": "(AFL",
+    "bigeminy": "(B",
+    "trigeminy": "(T",
+    "svt": "(SVTA",
+    "ventricular_run": "(VT",
+}
 _SUFFIXES = (".hea", ".dat", ".mat", ".atr")
 _BLOCK = 8 * BLOCK  # each call parses the header again
 
@@ -19,6 +27,20 @@ _BLOCK = 8 * BLOCK  # each call parses the header again
 def header_of(path: Path) -> Path | None:
     header = path.with_suffix(".hea") if path.suffix in _SUFFIXES else Path(f"{path}.hea")
     return header if (path.suffix in _SUFFIXES or not path.exists()) and header.is_file() else None
+
+
+def signal_files(path: Path) -> list[Path]:
+    """Those that a header names. It has none if it is no header, or a damaged one."""
+    if path.suffix != ".hea":
+        return []
+    import wfdb
+
+    try:
+        return [
+            path.with_name(name) for name in dict.fromkeys(each.file_name for each in wfdb.read_header(path).signals)
+        ]
+    except Exception:  # reading it will say what is wrong
+        return []
 
 
 def recognises(source: Source) -> bool:

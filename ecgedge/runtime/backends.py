@@ -1,8 +1,11 @@
 """One way to call a model file, whichever runtime runs it."""
 
+import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -11,6 +14,7 @@ import numpy as np
 from ecgedge.errors import InputError
 from ecgedge.extras import require
 from ecgedge.runtime.graph import Graph
+from ecgedge.runtime.layout import SHIPPED
 
 
 class Runner(Protocol):
@@ -54,6 +58,20 @@ class LiteRTRunner:
                 interpreter.set_tensor(index, array)
             interpreter.invoke()
             return [interpreter.get_tensor(index) for index in self._outputs]
+
+
+@cache
+def quiet_litert() -> None:
+    """LiteRT announces itself once a process, from C++, and has no setting for that: let it do so unheard."""
+    # The shipped bundle is missing only while it is being rebuilt.
+    with Path(os.devnull).open("wb") as sink, suppress(FileNotFoundError):
+        stderr = os.dup(2)
+        os.dup2(sink.fileno(), 2)
+        try:
+            LiteRTRunner((SHIPPED / "referee.tflite").read_bytes())
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
 
 
 class OnnxRunner:

@@ -15,7 +15,7 @@ _NOISE = 2.0  # times the beat's median speed
 _QUIET = 3
 _T_SMOOTHING, _T_AREA = 3.0, 32
 _P_SMOOTHING, _P_AREA = 2.5, 15
-_SMALLEST_P_MV, _SMALLEST_T_MV = 0.02, 0.03
+_SMALLEST_P_MV, _SMALLEST_T_MV = 0.02, 0.05
 
 
 class Marks(NamedTuple):
@@ -72,7 +72,8 @@ def _wave_end(
     span_mv = span_mv - np.linspace(span_mv[:, 0], span_mv[:, -1], stop - start).T
     sizes_mv = np.linalg.norm(span_mv, axis=0)
     peak = int(sizes_mv.argmax())
-    if sizes_mv[peak] < smallest_mv:
+    # A dip between two waves stands out from that line too, but not from the baseline.
+    if min(sizes_mv[peak], np.linalg.norm(smooth_mv[:, start + peak])) < smallest_mv:
         return None
     wave_mv = span_mv[:, peak] @ smooth_mv
     area = ndimage.uniform_filter1d(wave_mv, width, origin=(width - 1) // 2) - wave_mv

@@ -1,5 +1,6 @@
 """The intervals of a recording's median beat, for its summary, in constant memory."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -31,9 +32,7 @@ class Meter:
     def add(self, samples_mv: np.ndarray, events: list[Event]) -> list[Event]:
         """Take a push and its events. Give those back, with the intervals in any summary."""
         signal_mv = np.concatenate((self._recent_mv, samples_mv), dtype=np.float32)
-        for event in events:
-            if isinstance(event, Beat) and event.label == "N" and event.rr_ms:
-                self._keep(signal_mv, event.t, event.rr_ms)
+        self.keep(signal_mv, events)
         self._recent_mv = signal_mv[-round(_KEPT_S * self._rate_hz) :].copy()
         self._first += len(signal_mv) - len(self._recent_mv)
         return [*events[:-1], self._measured(events[-1])] if events and isinstance(events[-1], Summary) else events
@@ -43,10 +42,14 @@ class Meter:
             return None
         return median_beat(np.stack([beat_mv for beat_mv, _ in self._kept]), self._rate_hz)
 
-    def _keep(self, signal_mv: np.ndarray, time_s: float, rr_ms: float) -> None:
-        self._seen += 1
-        if (self._seen - 1) % self._stride:
-            return
+    def keep(self, signal_mv: np.ndarray, events: Iterable[Event]) -> None:
+        for event in events:
+            if isinstance(event, Beat) and event.label == "N" and event.rr_ms:
+                if not self._seen % self._stride:
+                    self._cut(signal_mv, event.t, event.rr_ms)
+                self._seen += 1
+
+    def _cut(self, signal_mv: np.ndarray, time_s: float, rr_ms: float) -> None:
         peak = np.array([round(time_s * self._rate_hz) - self._first])
         self._kept += [(beat_mv, rr_ms) for beat_mv in cut_beats(signal_mv[None], self._rate_hz, peak)]
         if len(self._kept) == _MOST_BEATS:

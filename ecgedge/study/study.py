@@ -12,11 +12,11 @@ import msgspec
 import numpy as np
 from rich.progress import Progress
 
-from ecgedge.bench.timing import repeated
 from ecgedge.data.corpora import CORPORA
 from ecgedge.data.record import Split
 from ecgedge.files import read_arrays, write_arrays, write_bytes
 from ecgedge.runtime.studied import DESCRIPTION, Studied, read_studied
+from ecgedge.runtime.timing import repeated
 from ecgedge.study.cohort import Case, Cohort, Ecg
 from ecgedge.study.features import representation
 from ecgedge.study.scores import best_thresholds

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ecgedge.bench.timing import model_calls, repeated
 from ecgedge.export.tflite import to_tflite
 from ecgedge.runtime import budget
 from ecgedge.runtime.backends import LiteRTRunner, Model
 from ecgedge.runtime.bundle import Measurement
 from ecgedge.runtime.graph import Graph
 from ecgedge.runtime.layout import MODEL_GRAPHS
+from ecgedge.runtime.timing import model_calls, repeated
 from ecgedge.stream.columns import column_rows, pool_columns
 from ecgedge.train.network import Network
 from ecgedge.train.quantize import to_graphs

@@ -1,0 +1,1 @@
+"""A whole cohort, on all cores or on a Dask cluster."""

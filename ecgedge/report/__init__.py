@@ -1,0 +1,1 @@
+"""A page, or a picture, of one recording or of many."""
