@@ -126,7 +126,8 @@ class Result:
         if kind not in _TABLES:
             raise InputError(f"There is no table {kind!r}. Choose {', '.join(_TABLES)}.")
         names = [each.name for each in fields(_TABLES[kind])]
-        table = pd.DataFrame({name: [getattr(event, name) for event in self._of(_TABLES[kind])] for name in names})
+        events: list[Event] = self._of(_TABLES[kind])
+        table = pd.DataFrame({name: [getattr(event, name) for event in events] for name in names})
         for name in (name for name in names if len(table) and isinstance(table.at[0, name], dict)):
             table = table.join(pd.DataFrame(table.pop(name).tolist()).add_prefix(f"{name}_"))
         return table.astype({name: float for name in names if name.endswith(("_ms", "_bpm"))})

@@ -6,6 +6,7 @@ python3 scripts/run.py pytest
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -15,17 +16,14 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python"
 # Only what a command needs is installed: streaming does not wait for torch.
-EXTRAS = {
-    "pytest": "test",
-    "ruff": "test",
-    "mypy": "test",
-    "train": "train",
-    "prune": "train",
-    "quantize": "train",
-    "torch": "train",
-    "cuda": "train",
+NEEDED_BY = {
+    "test": ("pytest", "ruff", "mypy", "lint-imports"),
+    "study": ("compare", "tune"),
+    "train": ("train", "prune", "quantize", "explain", "torch", "cuda"),
+    "batch": ("batch",),
+    "firmware": ("cortex-m4", "cortex-m55"),
 }
-EXTRAS |= dict.fromkeys(("cortex-m4", "cortex-m55"), "firmware")
+EXTRAS = {word: extra for extra, words in NEEDED_BY.items() for word in words}
 
 
 def install(extra: str) -> None:
@@ -49,9 +47,10 @@ def main(arguments: list[str]) -> int:
     if not arguments:
         sys.exit(__doc__)
     install(next((EXTRAS[word] for word in arguments if word in EXTRAS), ""))
-    command = [str(PYTHON), "-m", *arguments]
+    program = shutil.which(arguments[0], path=PYTHON.parent)
+    command = [program, *arguments[1:]] if program else [str(PYTHON), "-m", *arguments]
     if os.name == "posix":
-        os.execv(PYTHON, command)  # so that Ctrl-C reaches the command alone
+        os.execv(command[0], command)  # so that Ctrl-C reaches the command alone
     return subprocess.call(command)
 
 

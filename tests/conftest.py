@@ -12,6 +12,9 @@ from hypothesis import settings
 from ecgedge.cli import main
 from ecgedge.data.synthetic import synthetic_ecg
 
+# The tests already run on all cores.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

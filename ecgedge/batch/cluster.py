@@ -52,7 +52,8 @@ def finished(
     client: Client, chunks: Iterable[Sequence[Input]], options: Options
 ) -> Iterator[tuple[Sequence[Input], Finished]]:
     """Dask gives a lost worker's chunks to another."""
-    waiting, running, given = deque(chunks), as_completed(loop=client.loop), {}
+    waiting, running = deque(chunks), as_completed(loop=client.loop)
+    given: dict[object, Sequence[Input]] = {}
     try:
         while waiting or given:
             room = _AHEAD * max(sum(client.nthreads().values()), 1)

@@ -65,7 +65,8 @@ def analyse(files: Sequence[Input], options: Options) -> Finished:
         )
     quiet_litert()
     load_models(options.model)
-    done, failed, tables = [], [], []
+    done: list[parts.Done] = []
+    failed, tables = [], []
     for file in files:
         try:
             rows, beats = _file(file, options)

@@ -145,7 +145,7 @@ def corpus_folder(data: Path, name: str) -> Path:
     folder = data / name
     if next(folder.rglob("*.hea"), None) is None:
         raise InputError(
-            f"{folder} has no WFDB records. Put the {name} data set there; docs/training.md lists the sources."
+            f"{folder} has no WFDB records. Put the {name} data set there; docs/data.md lists the sources."
         )
     return folder
 

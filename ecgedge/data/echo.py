@@ -37,7 +37,7 @@ class Echoes:
 
     def findings(self, patient: str, day: date, sex: str | None) -> dict[str, bool]:
         """Nothing is known of a measurement with no echo near enough."""
-        found = {}
+        found: dict[str, bool] = {}
         if (lvef := self._nearest(patient, "lvef", day)) is not None:
             grade = sum(lvef < floor for floor in _LVEF_FLOORS)
             found |= {label: index == grade for index, label in enumerate(LVEF_CLASSES)}

@@ -3,7 +3,9 @@
 import io
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -19,7 +21,7 @@ from ecgedge.stream.average import BEAT_RATE_HZ, PEAK
 from ecgedge.stream.meter import Meter
 from ecgedge.wording import RHYTHMS, clock
 
-STYLE = {
+_STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "ecgedge",
     "font.size": 9,
@@ -33,8 +35,8 @@ _BINS, _BEAT_BY_BEAT_S, _MOST_DOTS = 400, 300, 500
 _TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 28800, 86400, 604800)
 
 
-def styled() -> matplotlib.rc_context:  # type: ignore[valid-type]
-    return matplotlib.rc_context(STYLE)  # type: ignore[arg-type]
+def styled() -> AbstractContextManager:
+    return matplotlib.rc_context(_STYLE)
 
 
 def svg(figure: Figure, description: str) -> Markup:
@@ -79,7 +81,7 @@ def over_time(result: Result, width_inches: float) -> Figure:
     axes.set_axisbelow(True)
     for label, spans_s in _ribbon(result).items():
         # The outline keeps a short episode visible in a long day.
-        style = {"color": COLOURS[label], "linewidth": 0.8 * (label == "af"), "clip_on": False}
+        style: dict[str, Any] = {"color": COLOURS[label], "linewidth": 0.8 * (label == "af"), "clip_on": False}
         axes.broken_barh(spans_s, (-0.11, 0.09), transform=axes.get_xaxis_transform(), **style)
     return figure
 
@@ -105,7 +107,12 @@ def poincare(result: Result) -> Figure | None:
     many = known.sum() > _MOST_DOTS
     for label in ("N", "S", "V"):
         these = known & (labels[:-1] == label)
-        style = {"markersize": 1.6 if many else 4, "alpha": 0.4 if many else 0.8, "rasterized": bool(many), "mew": 0}
+        style: dict[str, Any] = {
+            "markersize": 1.6 if many else 4,
+            "alpha": 0.4 if many else 0.8,
+            "rasterized": bool(many),
+            "mew": 0,
+        }
         axes.plot(rr_ms[:-1][these], rr_ms[1:][these], "o", color=_INK if label == "N" else COLOURS[label], **style)
     # The same wide axes for a steady pulse, so that its small scatter does not look like AF.
     middle_ms, (lowest_ms, highest_ms) = np.nanmedian(rr_ms), np.nanquantile(rr_ms, (0, 0.9999))
@@ -136,7 +143,9 @@ def history(times: Sequence[datetime] | Sequence[int], summaries: Sequence[Summa
             for time, each in zip(times, summaries, strict=True)
             if each.rhythm == label
         ]
-        style = {"marker": "|", "transform": axes.get_xaxis_transform()} if label == "unreadable" else {"marker": "o"}
+        style: dict[str, Any] = (
+            {"marker": "|", "transform": axes.get_xaxis_transform()} if label == "unreadable" else {"marker": "o"}
+        )
         style |= {"markersize": 3 if len(times) > _MOST_DOTS else 5, "rasterized": len(times) > _MOST_DOTS}
         if these:
             axes.plot(*zip(*these, strict=True), linestyle="", color=COLOURS[label], alpha=0.8, **style)

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
@@ -25,8 +24,8 @@ def save_roc(path: Path, cohort: Cohort, chances: Mapping[str, np.ndarray]) -> N
         axes.plot((0, 1), (0, 1), color="0.85", linewidth=0.8)
         for number, (name, found) in enumerate(chances.items()):
             curve = roc_curve(truth[truth >= 0], np.nan_to_num(found[truth >= 0, at]))[:2]
-            style = {"color": colormaps["tab10"](number % 10), "linestyle": ("-", "--", ":")[number // 10 % 3]}
-            axes.plot(*curve, linewidth=1.2, label=name if panel == 1 else None, **style)
+            style = f"C{number % 10}" + ("-", "--", ":")[number // 10 % 3]
+            axes.plot(*curve, style, linewidth=1.2, label=name if panel == 1 else None)
         axes.set(xlim=(0, 1), ylim=(0, 1.005), title=f"{cohort.labels[at]} ({int(np.nansum(truth)):,} positive)")
         axes.title.set_fontsize(10)
     figure.supxlabel("1 − specificity")

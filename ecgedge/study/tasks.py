@@ -87,7 +87,9 @@ def _of_measurements(request: Request) -> Cohort:
 def _quota(request: Request, split: Split, available: int) -> int | None:
     if request.max_records is None or request.max_records >= available:
         return None
-    held_out = {name: max(int(share * request.max_records), 1) for name, share in _SHARES.items() if name != "train"}
+    held_out: dict[Split, int] = {
+        name: max(int(share * request.max_records), 1) for name, share in _SHARES.items() if name != "train"
+    }
     return held_out.get(split, request.max_records - sum(held_out.values()))
 
 
@@ -124,7 +126,8 @@ def _of_recordings(request: Request, progress: Progress) -> Cohort:
 
 def _sets(request: Request) -> list[str]:
     """A user's table if there is one, or the first of these groups that the folder has."""
-    data, groups = request.data, [_RESTING]
+    data = request.data
+    groups: list[Sequence[str]] = [_RESTING]
     if data.is_file() or ((data / DEFAULT_NAME).exists() and not request.sets):
         return [DEFAULT_NAME]
     if request.task == "lvef":
@@ -194,7 +197,7 @@ def _with_learnable_labels(cohort: Cohort) -> Cohort:
     )
     known = cohort.truth[:, kept] == 1 if cohort.exclusive else cohort.truth[:, kept] >= 0
     smaller = replace(cohort, labels=list(compress(cohort.labels, kept)), truth=cohort.truth[:, kept])
-    smaller = smaller.only(known.any(axis=1))
+    smaller = smaller.only(known.sum(axis=1) > 0)
     tested = smaller.truth[smaller.within("test")]
     if not smaller.within("validation").any() or not ((tested == 1).any(axis=0) & (tested == 0).any(axis=0)).any():
         raise InputError(

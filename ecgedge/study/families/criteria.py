@@ -9,8 +9,11 @@ import numpy as np
 
 from ecgedge.data.diagnoses import ECHO_LVH
 from ecgedge.data.leads import INDEPENDENT
+from ecgedge.data.record import Split
 from ecgedge.study.cohort import Cohort
 from ecgedge.study.study import Model, Outcome, Study
+
+_SCORED: tuple[Split, ...] = ("validation", "test")
 
 Measured = Mapping[str, np.ndarray]
 
@@ -55,7 +58,7 @@ class Baseline(Model):
 
     def train(self, study: Study, folder: Path) -> Outcome:
         criterion, chances = CRITERIA[self.name], np.full(study.cohort.truth.shape, np.nan)
-        for split in ("validation", "test")[: 1 + study.is_final]:
+        for split in _SCORED[: 1 + study.is_final]:
             inputs = study.inputs("voltages", split)
             beat = dict(zip(inputs.names, inputs.values.T, strict=True))
             share = criterion.value(beat) / np.where(

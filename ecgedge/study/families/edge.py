@@ -115,11 +115,11 @@ def _records(cohort: Cohort, taught: np.ndarray | None) -> Mapping[tuple[str, Sp
         record = replace(record, leads_mv=record.leads_mv[:1]) if is_table(ecg.source) else record
         teaches = taught is not None and split == "train"
         if cohort.task == "beats":
-            beats = [cohort.cases[row].beat for row in found]
+            beats = np.array([cohort.cases[row].beat for row in found])
             labels, chances = np.full(len(record.beat_labels), "Q"), np.full((len(record.beat_labels), 3), np.nan)
             labels[beats] = record.beat_labels[beats]
             if taught is not None:
-                chances[np.ix_(beats, list(map(BEAT_LABELS.index, cohort.labels)))] = taught[found]
+                chances[np.ix_(beats, np.isin(BEAT_LABELS, cohort.labels))] = taught[found]
             record = replace(record, beat_labels=labels, beats_taught=chances if teaches else None)
         else:
             findings = {name: value for name, value in record.findings.items() if name in cohort.labels}

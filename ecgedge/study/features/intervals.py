@@ -40,4 +40,4 @@ def represent(case: Case, form: Form, as_recorded: bool = False) -> dict[str, fl
         found = dict.fromkeys(found)
     # PTB-XL writes every age over 89 as 300.
     age_years = record.age_years and min(record.age_years, 90)
-    return found | {"female": record.sex and float(record.sex == "female"), "age_years": age_years}  # type: ignore[dict-item]
+    return found | {"female": float(record.sex == "female") if record.sex else None, "age_years": age_years}
