@@ -1,6 +1,7 @@
 """Every cluster here is started by the test itself, on loopback."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -73,7 +74,7 @@ def test_a_mixed_cohort_and_its_reruns(cli, tmp_path):
     (folder / "=1+1.csv").write_text(
         "ecg_mV,time_s\n" + "".join(f"{v:.3f},{n / 250}\n" for n, v in enumerate(ecg(20, 250)[0]))
     )
-    (folder / "broken.csv").write_text("no samples here")
+    (folder / "broken_Roe_19610203_20260301093000.csv").write_text("no samples here")
     with zipfile.ZipFile(folder / "export.zip", "w") as archive:
         archive.write(EXAMPLE, "apple_health_export/electrocardiograms/ecg_1.csv")
         archive.writestr("apple_health_export/electrocardiograms/ecg_2.csv", "cut off")
@@ -83,18 +84,16 @@ def test_a_mixed_cohort_and_its_reruns(cli, tmp_path):
 
     def run(*options):
         outcome = cli("batch", folder, "--out", out, "--workers", 1, "--json", *options)
-        assert (outcome.status, outcome.lines[0]["failed"], "broken.csv" in outcome.err) == (2, 2, True)
+        assert (outcome.status, outcome.lines[0]["failed"], "_20260301093000.csv" in outcome.err) == (2, 2, True)
         return outcome.lines[0]["skipped"]
 
     holter()
     assert run() == 0
     summary = pd.read_csv(out / "summary.csv")
     assert summary["file"].tolist()[:2] == ["'=1+1.csv", "apple/ecg_0.csv"]
-    assert summary.dropna(subset="error")[["file", "recording"]].values.tolist() == [
-        ["broken.csv", 0],
-        ["export.zip", 1],
-    ]
-    assert "Roe" not in (out / "summary.csv").read_text()
+    failed = summary.dropna(subset="error")
+    assert (failed["file"].str[:6].tolist(), failed["recording"].tolist()) == (["wearer", "export"], [0, 1])
+    assert not re.search("Roe|1961", (out / "summary.csv").read_text())
     (recording,) = ecgedge.read(EXAMPLE)
     result, beats = ecgedge.analyze(recording.signal, recording.rate_hz), pd.read_parquet(out / "beats")
     assert beats[beats["file"] == "export.zip"]["t"].tolist() == result.beat_times.tolist()

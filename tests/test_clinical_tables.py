@@ -25,6 +25,9 @@ def paired(tmp_path, rows, sex="female", header="patient,date,lvef,lv_mass_index
         ("p1,2026-03-05,20,", set()),
         ("p2,2026-03-20,20,", set()),
         ("p1,2026-03-10,60,\nP1,2026-03-22,30,\np1,2026-03-20,,", {"lvef_30_to_39"}),
+        ("p1,03/10/2026,35,\np2,03/25/2026,60,", {"lvef_30_to_39"}),
+        ("p1,10/03/2026,35,\np2,25/03/2026,60,", {"lvef_30_to_39"}),
+        ("p1,10 Mar 2026,35,", {"lvef_30_to_39"}),
         ("p1,20.3.2026,29%,", {"lvef_under_30"}),
         ("p1,2026/03/20 10:15,0.4,", {"lvef_40_to_49"}),
         ("p1,2026-05-04,20,96", {"lvh_by_echo"}),
@@ -76,5 +79,8 @@ def test_measurements_leave_out_ids_and_come_in_milliseconds(tmp_path):
     assert clean.columns == saved.columns == ["qt_ms", "sex"]
     np.testing.assert_array_equal(saved.values, [[400, 1], [np.nan, 0]])
     np.testing.assert_array_equal(saved.values, clean.values)
+    assert read("patient,qt,remarks,angina\n1,400,seen twice,1\n").columns == ["qt_ms"]
+    with pytest.raises(InputError, match="line 3: its rr_ms looks like seconds"):
+        read("patient,rr,angina\n1,850,1\n2,1.050,0\n")
     with pytest.raises(InputError, match="line 2: its angina must be 1 or 0"):
         read("patient,qt,angina\n1,400,maybe\n")

@@ -19,6 +19,7 @@ from ecgedge.io.reading import given_mv_per_value
 from ecgedge.limits import checked_rate_hz
 from ecgedge.runtime.bundle import load_models, stamp_of
 from ecgedge.stream.meter import Meter
+from ecgedge.text import anonymous
 
 _CHUNK_FILES, _CHUNK_BYTES, _FEWEST_CHUNKS = 100, 16 * 2**20, 32
 _ERRORS_NAMED = 5
@@ -75,14 +76,12 @@ def _inputs(source: Path, identity: bytes) -> list[Input]:
     if not paths:
         raise InputError(f"{source} has no files that could be recordings. docs/devices.md lists the formats.")
     root = source if source.is_dir() else source.parent
-    return [
-        _input(path, os.fsencode(path.relative_to(root).as_posix()).decode(errors="backslashreplace"), identity)
-        for path in paths
-    ]
+    return [_input(path, root, identity) for path in paths]
 
 
-def _input(path: Path, name: str, identity: bytes) -> Input:
+def _input(path: Path, root: Path, identity: bytes) -> Input:
     """The time of the last change of status catches an edit that kept the size and the date."""
+    name = anonymous(os.fsencode(path.relative_to(root).as_posix()).decode(errors="backslashreplace"))
     stats = [each.stat() for each in (path, *signal_files(path)) if each.is_file()]
     about = repr([(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats])
     return Input(

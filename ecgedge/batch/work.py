@@ -13,6 +13,7 @@ from ecgedge.batch import parts
 from ecgedge.errors import InputError
 from ecgedge.runtime.backends import quiet_litert
 from ecgedge.runtime.bundle import load_models
+from ecgedge.text import anonymous
 
 if TYPE_CHECKING:
     from ecgedge.events import Summary
@@ -115,4 +116,5 @@ def _row(recording: "Recording", summary: "Summary") -> parts.Row:
 def _reason(file: Input, error: Exception) -> str:
     """Without the folders above the cohort, which may be named after a person."""
     text = str(error) if isinstance(error, InputError) else repr(error)
-    return text.replace(str(file.path), file.name).replace(str(file.path.parent), ".").encode(errors="replace").decode()
+    text = text.replace(str(file.path), file.name).replace(str(file.path.parent), ".")
+    return anonymous(text).encode(errors="replace").decode()

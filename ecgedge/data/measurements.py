@@ -33,10 +33,10 @@ class Measurements(NamedTuple):
 
 
 def read_measurements(path: Path, label: str, columns: Sequence[str]) -> Measurements:
-    """Without `columns`, every column that is not the label, an id, a name or a date."""
+    """Without `columns`, every column that is not the label, an id, a name, a date or only words."""
     sheet = Sheet(path, ("patient", label), _ALIASES)
     chosen = list(dict.fromkeys(map(sheet.column, columns))) or [
-        name for name in sheet.names if name != label and not _NEVER_INPUTS.search(name)
+        name for name in sheet.names if name != label and not _NEVER_INPUTS.search(name) and _has_numbers(sheet, name)
     ]
     if not chosen or label in chosen:
         raise InputError(f"{path} needs columns of measurements apart from {label}.")
@@ -50,7 +50,13 @@ def read_measurements(path: Path, label: str, columns: Sequence[str]) -> Measure
     for name, column in zip(chosen, values.T, strict=False):
         if name in INTERVALS and not (column > _LONGEST_INTERVAL_S).any():
             column *= 1000
+        elif name in INTERVALS and (small := (column > 0) & (column < _LONGEST_INTERVAL_S)).any():
+            raise sheet.error(rows[small.argmax()], f"its {name} looks like seconds, but others are milliseconds.")
     return Measurements(chosen, values, [(_record(sheet, row, label), splits[row.cells["patient"]]) for row in rows])
+
+
+def _has_numbers(sheet: Sheet, name: str) -> bool:
+    return name == "sex" or any(re.fullmatch(r"[-+−]?[\d.,]+", row.cells[name]) for row in sheet.rows)
 
 
 def _value(sheet: Sheet, row: Row, name: str) -> float | None:

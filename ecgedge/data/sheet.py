@@ -8,8 +8,11 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, cast, get_args
+
+from dateutil.parser import parse
 
 from ecgedge.data.record import Split
 from ecgedge.data.splits import hashed_split
@@ -18,6 +21,7 @@ from ecgedge.io.source import Source
 
 NOTHING = ("", "none", "na", "n/a", "nan", "null", "#n/a", "-")
 _ALIASES = dict.fromkeys(("patient_id", "personid", "person_id"), "patient") | {"gender": "sex"}
+_YEAR_FIRST, _YEAR_LAST = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d"), re.compile(r"(\d\d?)([-/.])(\d\d?)\2\d{4}")
 _SPLIT_NAMES = {"training": "train", "val": "validation", "valid": "validation"}
 
 
@@ -80,17 +84,26 @@ class Sheet:
         text = row.cells["date"]
         if text.lower() in NOTHING:
             return None
-        parts = re.match(r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)", text) or re.match(
-            r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>\d{4})(?!\d)", text
-        )
+        if (found := _YEAR_LAST.match(text)) and found[2] != "." and self._day_first is None:
+            raise self.error(row, f"in {found[0]}, day and month may be either way round. Write it as 2026-03-31.")
         try:
-            if parts:
-                return date(int(parts["year"]), int(parts["month"]), int(parts["day"]))
-        except ValueError:
+            if (
+                found
+                or _YEAR_FIRST.match(text)
+                or re.search(r"\b\d\d?\W+[a-z]{3,}\W+\d{4}|[a-z]{3}\W+\d\d?\W+\d{4}", text.lower())
+            ):
+                day_first = bool(found and (found[2] == "." or self._day_first))
+                return parse(text, dayfirst=day_first, ignoretz=True).date()
+        except (ValueError, OverflowError):
             pass
-        raise self.error(
-            row, "write its date as 2026-03-31. With the year last, day and month may be either way round."
-        )
+        raise self.error(row, "its date is not a date with the whole year. Write it as 2026-03-31.")
+
+    @cached_property
+    def _day_first(self) -> bool | None:
+        """A spreadsheet saves dates in its own order, which shows only where a day is over 12."""
+        dates = [found for row in self.rows if (found := _YEAR_LAST.match(row.cells["date"]))]
+        first, second = (any(int(found[place]) > 12 for found in dates) for place in (1, 3))
+        return first if first != second else None
 
     def _header(self, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
         """The first line that names the columns, whatever title lies above it."""

@@ -34,6 +34,10 @@ def table_path(data: Path, name: str) -> Path:
     return data if data.is_file() else data / name
 
 
+def lists_files(path: Path) -> bool:
+    return "file" in Sheet(path, ("patient",), _ALIASES, spill="labels").names
+
+
 def label_named(text: str) -> str:
     label = re.sub(r"[\s-]+", "_", folded(text).strip())
     return _LABEL_NAMES.get(label, label)

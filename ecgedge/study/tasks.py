@@ -15,7 +15,7 @@ from ecgedge.data.echo import ECHO_NAME
 from ecgedge.data.leads import INDEPENDENT, LEAD_SETS
 from ecgedge.data.measurements import MEASUREMENTS_NAME, read_measurements
 from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS, Record, Split
-from ecgedge.data.table import DEFAULT_NAME, Table, is_table, label_named, table_path
+from ecgedge.data.table import DEFAULT_NAME, Table, is_table, label_named, lists_files, table_path
 from ecgedge.errors import InputError
 from ecgedge.study.cohort import Case, Cohort, Ecg, Form
 
@@ -60,7 +60,7 @@ def cohort_of(request: Request, progress: Progress) -> Cohort:
 def _has_measurements(request: Request) -> bool:
     data = request.data
     if data.is_file():
-        return data.name.lower() == MEASUREMENTS_NAME or bool(request.columns)
+        return not lists_files(data)
     others = (DEFAULT_NAME, "cinc2017", *_RESTING, *_HOLTER)
     known = request.task in ("beats", "rhythm", "findings", "lvef", *FINDINGS, *RHYTHM_LABELS)
     if (data / DEFAULT_NAME).exists() and not known:
