@@ -1,27 +1,31 @@
 """The optional parts of ecgedge, and what to say when one is not installed."""
 
 import json
-from importlib.metadata import distribution
+from importlib.metadata import distributions
 from importlib.util import find_spec
 
 from ecgedge.errors import InputError
 
-_MODULES = {
-    "train": ("torch", "sklearn"),
-    "study": ("torch", "sklearn", "optuna", "tsfresh", "xgboost", "lightgbm"),
-    "batch": ("distributed", "pyarrow", "filelock"),
-    "firmware": ("ziglang", "unicorn", "elftools"),
+# For each need, the extra that meets it and the modules that show it.
+_NEEDS = {
+    "torch": ("train", ("torch",)),
+    "train": ("train", ("torch", "sklearn")),
+    "study": ("study", ("torch", "sklearn", "optuna", "tsfresh", "xgboost", "lightgbm")),
+    "batch": ("batch", ("distributed", "pyarrow", "filelock")),
+    "firmware": ("firmware", ("ziglang", "unicorn", "elftools")),
 }
 
 
-def require(extra: str, use: str) -> None:
-    if missing := [name for name in _MODULES[extra] if find_spec(name) is None]:
+def require(need: str, use: str) -> None:
+    extra, modules = _NEEDS[need]
+    if missing := [name for name in modules if find_spec(name) is None]:
         raise InputError(f"{use} needs {missing[0]}. {_install_line(extra)}")
 
 
 def _install_line(extra: str) -> str:
     """From where this copy came, as pip recorded it (PEP 610)."""
-    origin = json.loads(distribution("ecgedge").read_text("direct_url.json") or "{}")
+    recorded = (each.read_text("direct_url.json") for each in distributions(name="ecgedge"))
+    origin = json.loads(next(recorded, None) or "{}")
     if "dir_info" in origin or "url" not in origin:
         return f'In the ecgedge folder, run: pip install ".[{extra}]"'
     url, vcs = origin["url"], origin.get("vcs_info")

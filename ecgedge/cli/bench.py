@@ -73,7 +73,7 @@ def bench(
     if target in (Target.CPU, Target.CUDA) and (max_flash, max_ram) != (None, None):
         raise InputError("--max-flash and --max-ram are for a Cortex-M target.")
     if target == Target.CUDA:
-        require("train", "--target cuda")
+        require("torch", "--target cuda")
         from ecgedge.bench import gpu
 
         result, show = gpu.bench(bundle, device, seconds), costs.print_gpu

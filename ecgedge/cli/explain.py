@@ -90,7 +90,9 @@ def explain(
     key = "Orange raised this output (Grad-CAM, in the float network). It shows where the model looked, not a cause."
     key = key if heat.weights.any() else "No part of the trace raised this output (Grad-CAM, in the float network)."
     texts = [title, key], [f"{plot.SCALE}. {NOTICE}"]
-    plot.save_figure(plot.paper(record.leads_mv[0], record.rate_hz, result.events, 0, _WHOLE_S, *texts, heat), out)
+    plot.save_figure(
+        plot.paper(record.leads_mv[0], record.rate_hz, result.drawn_events, 0, _WHOLE_S, *texts, heat), out
+    )
     if as_json:
         curve = {
             "times_s": (start + heat.times_s).round(3).tolist(),

@@ -94,7 +94,7 @@ FIRMWARE_BACKENDS = ("c", "cortex-m4", "cortex-m55")  # the whole pipeline in C,
 
 
 def torch_runner(graph: Graph, device: str) -> Runner:
-    require("train", "That backend")
+    require("torch", "That backend")
     from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner, checked_device
 
     where = checked_device(device)

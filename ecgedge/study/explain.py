@@ -65,7 +65,7 @@ def explain_network(folder: Path, about: Studied, record: Record, result: Result
     ectopic = np.append((result.beat_labels != "N").nonzero()[0], len(result.beats) // 2)
     ecg = Ecg(replace(record, beat_times_s=result.beat_times), range(len(about.leads)))
     case, form = Case(ecg, int(ectopic[0]) if about.task == "beats" else None), Form(about.leads, about.length_s)
-    inputs = torch.as_tensor(representation(about.representation)(case, form))[None]
+    inputs = torch.as_tensor(representation(about.representation)([case], form))
     body, head = stored_net(folder, about, inputs.shape[1:]).top.children()
     features = body(inputs)
     output = about.labels.index(_checked(label, about.labels)) if label else int(head(features).argmax())

@@ -1,7 +1,9 @@
 """Train any reference network on a study's cases, and export it."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -41,6 +43,7 @@ NETS: dict[str, type[Net]] = {
 WEIGHTS = "weights.npz"
 _PRETRAINING_RATE = 0.002
 _HEAVIEST = 50
+_FEWEST_STEPS, _MOST_PASSES = 25, 3
 _CALIBRATION_CASES = 256
 
 
@@ -144,6 +147,10 @@ class _Training:
             rarity = (present.max() if cohort.exclusive else absent) / present.clamp(min=1)
             weights = torch.where(truth == 1, rarity.clamp(max=_HEAVIEST), 1.0)
 
+        # A small set would be stopped, or be out of epochs, after a few dozen steps.
+        steps = max(cohort.within("train").sum() // self.settings.batch_size, 1)
+        passes = 1 if self.settings.pretrain_epochs else min(math.ceil(_FEWEST_STEPS / steps), _MOST_PASSES)
+
         def loss_of(logits: Tensor, rows: np.ndarray) -> Tensor:
             wanted, weight = truth[rows].to(logits.device), weights[rows].to(logits.device)
             if cohort.exclusive:
@@ -151,7 +158,7 @@ class _Training:
             return functional.binary_cross_entropy_with_logits(logits, wanted.nan_to_num(), weight * ~wanted.isnan())
 
         def losses(rng: np.random.Generator) -> Iterator[Tensor]:
-            for rows in self._batches(rng):
+            for rows in chain.from_iterable(self._batches(rng) for _ in range(passes)):
                 batch = embedded[rows]
                 with halved(net.halves):
                     logits = net.top(self._shifted(batch, rng if isinstance(net.base, nn.Identity) else None))

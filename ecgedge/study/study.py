@@ -125,19 +125,17 @@ class Study:
 
     def _represented(self, name: str, cases: Sequence[Case], timed: bool) -> dict[str, np.ndarray]:
         represent, form = representation(name), self.cohort.form
-        found = [represent(case, form) for case in cases]
+        found = represent(cases, form)
+        names = [] if isinstance(found, np.ndarray) else list(found)
         with np.errstate(over="ignore"):
-            values = np.array(
-                [each if isinstance(each, np.ndarray) else [*each.values()] for each in found], np.float32
-            )
+            values = (np.column_stack([*found.values()]) if names else found).astype(np.float32)
         arrays = {"values": np.where(np.isfinite(values), values, np.nan)}
         if timed:
             ecg, beat = cases[0]
             # A recording is filtered anew for each call; a beat shares that work with all the others.
             time_ms = latency_ms(
-                lambda: represent(Case(Ecg(ecg.record, ecg.rows) if beat is None else ecg, beat), form)
+                lambda: represent([Case(Ecg(ecg.record, ecg.rows) if beat is None else ecg, beat)], form)
             )
-            names = [] if isinstance(found[0], np.ndarray) else list(found[0])
             arrays |= {"names": np.array(names, str), "latency_ms": np.array(time_ms)}
         return arrays
 

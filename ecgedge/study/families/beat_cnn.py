@@ -6,7 +6,7 @@ from itertools import pairwise
 from torch import nn
 
 from ecgedge.study.families.base import Net
-from ecgedge.study.families.resnet import convolution
+from ecgedge.study.families.resnet import Body, convolution
 from ecgedge.study.fit import Settings
 
 _WIDTHS, _DENSE = (16, 32, 32), 64
@@ -18,9 +18,7 @@ class BeatCnn(Net):
 
     def __init__(self, shape: tuple[int, ...], outputs: int, settings: Settings) -> None:
         super().__init__(shape, outputs, settings)
-        body = nn.Sequential(
-            *(nn.Sequential(convolution(*pair, 2), nn.ReLU()) for pair in pairwise((shape[0], *_WIDTHS)))
-        )
+        body = Body(*(nn.Sequential(convolution(*pair, 2), nn.ReLU()) for pair in pairwise((shape[0], *_WIDTHS))))
         flat = _WIDTHS[-1] * math.ceil(shape[1] / 2 ** len(_WIDTHS))
         head = (
             nn.Flatten(),

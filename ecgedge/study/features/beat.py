@@ -5,11 +5,13 @@ import numpy as np
 from ecgedge.data.leads import INDEPENDENT, orthogonal
 from ecgedge.stream.average import BEAT_RATE_HZ, PEAK
 from ecgedge.study.cohort import Case, Form
+from ecgedge.study.features import case_by_case
 
 RATE_HZ = BEAT_RATE_HZ // 2
 BEFORE, LENGTH = 34, 94
 
 
+@case_by_case
 def represent(case: Case, form: Form) -> np.ndarray:
     beat_mv = case.representative()[:, PEAK - 2 * BEFORE :: 2][:, :LENGTH]
     if len(form.leads) == len(INDEPENDENT):

@@ -6,12 +6,13 @@ from ecgedge.data.leads import INDEPENDENT, by_name, orthogonal
 from ecgedge.stream.average import BEAT_RATE_HZ
 from ecgedge.stream.delineate import delineate, intervals_ms
 from ecgedge.study.cohort import Case, Form
+from ecgedge.study.features import case_by_case
 
 _STEP_MS = 1000 / BEAT_RATE_HZ
 _P_LENGTH = 27
 
 
-def represent(case: Case, form: Form, as_recorded: bool = False) -> dict[str, float | None]:
+def measured(case: Case, form: Form, as_recorded: bool = False) -> dict[str, float | None]:
     beat_mv, rr_s, record = case.representative(as_recorded), case.rr_s, case.ecg.record
     marks = delineate(beat_mv, rr_s)
     beat_mv = beat_mv - beat_mv[:, marks.qrs_onset, None]
@@ -41,3 +42,6 @@ def represent(case: Case, form: Form, as_recorded: bool = False) -> dict[str, fl
     # PTB-XL writes every age over 89 as 300.
     age_years = record.age_years and min(record.age_years, 90)
     return found | {"female": float(record.sex == "female") if record.sex else None, "age_years": age_years}
+
+
+represent = case_by_case(measured)

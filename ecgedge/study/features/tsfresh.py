@@ -1,6 +1,7 @@
 """tsfresh's efficient set of features, for each lead."""
 
 import logging
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,8 +14,10 @@ logging.getLogger("tsfresh").setLevel(logging.ERROR)  # it reports an optional p
 _CALCULATORS = EfficientFCParameters()
 
 
-def represent(case: Case, form: Form) -> dict[str, float]:
-    leads = pd.DataFrame(waveform.represent(case, form).T.astype(float), columns=list(form.leads)).assign(case=0)
+def represent(cases: Sequence[Case], form: Form) -> dict[str, np.ndarray]:
+    leads_mv = waveform.represent(cases, form).astype(float)
+    table = pd.DataFrame(np.vstack(leads_mv.mT), columns=list(form.leads))
+    table["case"] = np.arange(len(cases)).repeat(leads_mv.shape[2])
     with np.errstate(all="ignore"):
-        found = extract_features(leads, _CALCULATORS, column_id="case", n_jobs=0, disable_progressbar=True)
-    return found.iloc[0].to_dict()
+        found = extract_features(table, _CALCULATORS, column_id="case", n_jobs=0, disable_progressbar=True)
+    return {name: column.to_numpy() for name, column in found.items()}

@@ -2,6 +2,6 @@
 
 from functools import partial
 
-from ecgedge.study.features import intervals
+from ecgedge.study.features import case_by_case, intervals
 
-represent = partial(intervals.represent, as_recorded=True)
+represent = case_by_case(partial(intervals.measured, as_recorded=True))

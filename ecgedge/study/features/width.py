@@ -2,8 +2,10 @@
 
 from ecgedge.stream.delineate import delineate, intervals_ms
 from ecgedge.study.cohort import Case, Ecg, Form
+from ecgedge.study.features import case_by_case
 
 
+@case_by_case
 def represent(case: Case, form: Form) -> dict[str, float | None]:
     whole = Ecg(case.ecg.record, range(len(case.ecg.record.leads_mv)))
     beat_mv, rr_s = Case(whole).representative(as_recorded=True), whole.found_s[1]
