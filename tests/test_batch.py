@@ -1,6 +1,7 @@
 """Every cluster here is started by the test itself, on loopback."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import time
 import zipfile
 
+import dask
 import numpy as np
 import pandas as pd
 import psutil
@@ -17,6 +19,8 @@ from distributed import Client
 from helpers import EXAMPLE, ecg
 
 import ecgedge
+from ecgedge.batch import cluster
+from ecgedge.batch.work import Finished, Input
 from ecgedge.runtime.layout import SHIPPED
 
 COUNT = 640
@@ -117,6 +121,7 @@ def test_nothing_of_the_users_is_replaced(cli, cohort, tmp_path):
     assert cli("batch", EXAMPLE, "--out", tmp_path / "out").status == 0
     before = (tmp_path / "out" / "summary.csv").read_text()
     assert "other files" in cli("batch", cohort, "--out", tmp_path / "out").err
+    assert "No Dask scheduler" in cli("batch", EXAMPLE, "--out", tmp_path / "new", "--scheduler", "nonsense://").err
     assert "no unit" in cli("batch", EXAMPLE, "--out", tmp_path / "out", "--unit", "cm").err
     assert ((tmp_path / "summary.csv").read_text(), (tmp_path / "out" / "summary.csv").read_text()) == ("mine", before)
 
@@ -164,3 +169,17 @@ def test_killing_a_worker_and_then_the_client_loses_and_repeats_nothing(cohort, 
     summary, _ = results(out)
     assert summary["file"].tolist() == [f"ecg_{number}.csv" for number in range(COUNT)]
     assert (np.diff(summary["duration_s"]) < 0).all()
+
+
+def deadly(files, options):
+    if any(file.name == "deadly" for file in files):
+        os._exit(1)
+    return Finished(b"part", [])
+
+
+def test_a_file_that_kills_workers_gets_an_error_and_spares_its_chunk(monkeypatch):
+    monkeypatch.setattr(cluster, "analyse", deadly)
+    files = [Input(None, name, "", 0) for name in ("deadly", "harmless")]
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), cluster.connected(None, 1) as client:
+        found = {chunk[0].name: finished for chunk, finished in cluster.finished(client, [files], None)}
+    assert (found["harmless"].part, "worker died" in found["deadly"].failed[0].rows[0]["error"]) == (b"part", True)

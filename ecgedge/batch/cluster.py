@@ -1,6 +1,7 @@
 """Hand chunks of files to Dask, a few at a time, and take back what each gave."""
 
 import logging
+import signal
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -8,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 
 import dask
 from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed.comm import get_address_host_port
 
 from ecgedge.batch.work import Finished, Input, Options, analyse, failure
 from ecgedge.errors import InputError
@@ -23,9 +25,11 @@ _LOCAL_SETTINGS = {
 
 
 @contextmanager
-def connected(scheduler: str | None, workers: int) -> Iterator[Client]:
+def _local(workers: int) -> Iterator[str]:
+    # Workers inherit this, and so leave Ctrl-C to the client, which closes them in order.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     with ExitStack() as stack:
-        if scheduler is None:
+        try:
             stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
             # Without a dashboard it still serves HTTP, and by default on every interface.
             cluster = LocalCluster(
@@ -38,8 +42,17 @@ def connected(scheduler: str | None, workers: int) -> Iterator[Client]:
                 memory_limit=0,
                 silence_logs=logging.CRITICAL,
             )
-            scheduler = stack.enter_context(cluster).scheduler_address
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        yield stack.enter_context(cluster).scheduler_address
+
+
+@contextmanager
+def connected(scheduler: str | None, workers: int) -> Iterator[Client]:
+    with ExitStack() as stack:
+        scheduler = scheduler or stack.enter_context(_local(workers))
         try:
+            get_address_host_port(scheduler)  # a client with a malformed address hangs when it is closed
             client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
@@ -54,26 +67,33 @@ def finished(
     """Dask gives a lost worker's chunks to another."""
     waiting, running = deque(chunks), as_completed(loop=client.loop)
     given: dict[object, Sequence[Input]] = {}
+    # Dask blames every chunk that a dying worker held, so each of their files is tried with nothing else running.
+    suspects: deque[Input] = deque()
+
+    def submit(chunk: Sequence[Input]) -> None:
+        future = client.submit(analyse, _Opaque(chunk), options, pure=False)
+        given[future.key] = chunk
+        running.add(future)
+
     try:
-        while waiting or given:
-            room = _AHEAD * max(sum(client.nthreads().values()), 1)
+        while waiting or given or suspects:
+            if alone := bool(suspects and not given):
+                submit([suspects.popleft()])
+            room = 0 if alone or suspects else _AHEAD * max(sum(client.nthreads().values()), 1)
             while waiting and len(given) < room:
-                future = client.submit(analyse, _Opaque(chunk := waiting.popleft()), options, pure=False)
-                given[future.key] = chunk
-                running.add(future)
+                submit(waiting.popleft())
             future = next(running)
             chunk = given.pop(future.key)
             try:
                 yield chunk, future.result()
             except KilledWorker:
-                # One of these files keeps killing workers. Find it, and spare the others.
-                if len(chunk) > 1:
-                    waiting.extend([file] for file in chunk)
-                else:
+                if alone:
                     yield (
                         chunk,
                         Finished(None, [failure(chunk[0], "Its worker died each time, perhaps out of memory.")]),
                     )
+                else:
+                    suspects.extend(chunk)
             future.release()
     except (CancelledError, OSError) as error:
         raise InputError("The scheduler was lost. Run the same command again to go on.") from error
