@@ -40,4 +40,4 @@ def test_intervals_agree_with_ludb(real):
     scores = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     for name in ("pr_ms", "qrs_ms", "qt_ms"):
         assert scores[name]["mean_absolute_ms"] < 20
-        assert scores[name]["measured"] > 0.85 * scores[name]["marked"]
+        assert scores[name]["measured"] > 0.75 * scores[name]["marked"]

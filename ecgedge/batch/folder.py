@@ -37,8 +37,8 @@ class Results:
             for path in self._beats.glob("part-*.parquet")
         }
         names = [name for found in stored.values() for name, _ in found]
-        if names and not any(name in stamps for name in names):
-            raise InputError(f"{self._folder} holds the results of other files. Name a new folder for --out.")
+        if 2 * sum(name not in stamps for name in names) > len(names):
+            raise InputError(f"{self._folder} mostly holds the results of other files. Name a new folder for --out.")
         for path, found in sorted(stored.items()):
             kept = {name for name, stamp in found if stamps.get(name) == stamp and name not in self._parts}
             if not kept:

@@ -3,6 +3,7 @@
 import logging
 import tempfile
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ _WEIGHTED = ["Conv", "Gemm", "MatMul"]
 
 class _Examples(quantization.CalibrationDataReader):
     def __init__(self, inputs: np.ndarray) -> None:
-        self._batches = iter(np.array_split(inputs, max(len(inputs) // 64, 1)))
+        self._batches = iter(inputs[:, None])  # their histograms need batches of one size
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return None if (batch := next(self._batches, None)) is None else {_INPUT: batch}
@@ -27,7 +28,7 @@ def int8_onnx(network: nn.Module, inputs: np.ndarray, calibrated: bool) -> bytes
     # The exporter and the quantizer give advice about themselves, which a user cannot act on.
     logging.disable(logging.WARNING)
     try:
-        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"), redirect_stdout(None):
             exact, rounded = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
             ports = {_INPUT: {0: "batch"}, "probabilities": {0: "batch"}}
             # The newer exporter takes several seconds a model, and unrolls an LSTM.
@@ -50,6 +51,9 @@ def int8_onnx(network: nn.Module, inputs: np.ndarray, calibrated: bool) -> bytes
                     _Examples(inputs),
                     op_types_to_quantize=_WEIGHTED,
                     activation_type=quantization.QuantType.QUInt8,
+                    # By the extremes, one artefact would take most of the range.
+                    calibrate_method=quantization.CalibrationMethod.Percentile,
+                    extra_options={"CalibPercentile": 99.99},
                     **options,
                 )
             else:
