@@ -27,7 +27,6 @@ class FirmwareStages:
         self._verdict = Verdict(self._entries)
         self._findings = [finding.name for finding in self._entries["window"].assessed.values()]
         self._pushed = 0
-        self._gap_s = 0.0
 
     def push(self, samples_mv: np.ndarray) -> list[Event]:
         self._opening.push(samples_mv[: max(round((OPENING_S + 4) * self._rate_hz) - self._pushed, 0)])
@@ -50,15 +49,14 @@ class FirmwareStages:
                 events += [beat, *self._verdict.add_beats([beat]).values()]
             elif kind == Reply.GAP:
                 gap = Gap(*(min(round(each / 1e6, 3), duration_s) for each in struct.unpack("<qq", payload)))
-                self._gap_s += gap.end - gap.start
-                events.append(gap)
+                events.append(self._verdict.add_gap(gap))
             else:
                 window, live_s = self._window(payload, duration_s)
                 if kind == Reply.WINDOW:
                     events += [window, *self._verdict.add(window, live_s)]
                 else:
                     whole = window if window.probabilities else None
-                    events += self._verdict.finish(duration_s, duration_s - self._gap_s, whole)
+                    events += self._verdict.finish(duration_s, whole)
         return events
 
     def _window(self, payload: bytes, duration_s: float) -> tuple[Window, float]:

@@ -24,7 +24,7 @@ def judged(labels, intervals_s=1.0, rhythms="n"):
         rate_bpm = None if rhythm == "unreadable" else 60 / intervals_s.mean()
         chances = {name: float(name == rhythm) for name in RHYTHMS.values()}
         events += verdict.add(Window(max(end_s - 30, 0), end_s, rhythm, chances, rate_bpm), 5 + 5 * (not index))
-    *episodes, summary = events + verdict.finish(times_s[-1], times_s[-1], None)
+    *episodes, summary = events + verdict.finish(times_s[-1], None)
     return episodes, summary
 
 

@@ -28,6 +28,7 @@ from ecgedge.runtime.bundle import Bundle, Models, load_models
 NOISY = "mitdb+noise"
 SKIP_S = {"mitdb": 300.0, NOISY: 300.0, "svdb": 300.0}
 POOLED = "pooled"
+UNDIAGNOSED = ("cinc2017",)  # its findings are only implied by its verdicts: fit to train on, but not to score
 _SCORED = tuple(name for name in CORPORA if name != "nstdb")
 
 Part = Split | Literal["all"]
@@ -55,7 +56,7 @@ def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, p
                 scores["episodes"][name] = episode_scores(annotated, SKIP_S.get(name, 0.0))
         if judged := [each for each in outcomes if each.record.rhythms]:
             scores["rhythm"][name] = rhythm_scores(judged)
-    diagnosed = diagnosed_sets(sets)
+    diagnosed = _diagnosed_sets(sets)
     if len(diagnosed) > 1:
         diagnosed[POOLED] = list(chain(*diagnosed.values()))
     for name, outcomes in diagnosed.items():
@@ -83,12 +84,11 @@ def showing_all(models: Models) -> Models:
     return Models(models.graphs, {**models.entries, "window": shown})
 
 
-def diagnosed_sets(sets: dict[str, list[Outcome]]) -> dict[str, list[Outcome]]:
-    """CinC 2017's findings are only implied by its verdicts: fit to train on, but not to score."""
+def _diagnosed_sets(sets: dict[str, list[Outcome]]) -> dict[str, list[Outcome]]:
     return {
         name: diagnosed
         for name, outcomes in sets.items()
-        if name != "cinc2017" and (diagnosed := [each for each in outcomes if each.record.findings])
+        if name not in UNDIAGNOSED and (diagnosed := [each for each in outcomes if each.record.findings])
     }
 
 

@@ -17,6 +17,7 @@ from ecgedge.io.source import Source
 from ecgedge.io.words import TIME_WORDS, choose_lead, mv_per_unit, time_of, words_of
 
 _PADDING = " \t,;|\"'\u00a0"
+_UNTIDY = (*_PADDING.replace(",", ""), ",\n", "\n,", "\n\n")
 _PAIR = re.compile(r"([^,;\t|]*)[,;\t|]?(.*)")
 # A spreadsheet takes a decimal comma for a separator, and saves it as its own.
 _COMMA = re.compile(r'"? *[,;\t|] *"?')
@@ -87,17 +88,23 @@ def read(source: Source, lead: str | None) -> list[Stored]:
 
 
 def _blocks(source: Source, first_line: int, rate_hz: float) -> Iterator[np.ndarray]:
-    lines = [line.strip(_PADDING) for line in source.text().replace("−", "-").split("\n")[first_line:]]
+    body = "".join(source.text().replace("−", "-").split("\n", first_line)[first_line:])
+    text = body.strip(_PADDING + "\n")
     try:
-        values = _numbers("\n".join(filter(None, lines)))
+        # Stripping each line takes as long as parsing them, and a watch's own file needs none.
+        values = _numbers("\n".join(filter(None, _lines(text))) if any(mark in text for mark in _UNTIDY) else text)
     except ValueError as error:
         number = next(
-            (number for number, line in enumerate(lines, first_line + 1) if line and not _is_sample(line)), None
+            (number for number, line in enumerate(_lines(body), first_line + 1) if line and not _is_sample(line)), None
         )
         raise InputError(f"{f'line {number}' if number else 'a line'} is not a sample. Export it again") from error
-    if len(values) < (_SHORTEST_S - 0.5) * rate_hz and _ends_mid_number(lines):
+    if len(values) < (_SHORTEST_S - 0.5) * rate_hz and _ends_mid_number(_lines(body)):
         raise InputError(f"it is cut off in the middle of a line, after {len(values) / rate_hz:.0f} s. Export it again")
     return in_memory(values)()
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip(_PADDING) for line in text.split("\n")]
 
 
 def _ends_mid_number(lines: list[str]) -> bool:

@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -28,6 +29,7 @@ def decode_json(source: Source, schema: Any) -> Any:
         raise InputError(f"its JSON is cut off or damaged ({error}). Export it again") from error
 
 
+@lru_cache(maxsize=256)  # each reader asks about the same cells, and so does each file of a cohort
 def _key(name: str) -> str:
     return "".join(words_of(name))
 

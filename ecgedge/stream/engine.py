@@ -25,7 +25,6 @@ class Engine:
         self._finder = BeatFinder(models.graphs)
         self._windows = Windows(models)
         self._verdict = Verdict(models.entries)
-        self._gap_s = 0.0
 
     @stage("events")
     def advance(self, view: View, duration_s: float) -> list[Event]:
@@ -37,7 +36,7 @@ class Engine:
         events: list[Event] = list(map([*beats, *(event for _, event in due)].__getitem__, order.tolist()))
         if view.last:
             whole = self._windows.whole(duration_s)
-            events += self._verdict.finish(duration_s, duration_s - self._gap_s, whole)
+            events += self._verdict.finish(duration_s, whole)
         return events
 
     def _beats(self, view: View, duration_s: float) -> tuple[np.ndarray, list[Beat]]:
@@ -60,8 +59,7 @@ class Engine:
             if end >= view.start and (end < view.stop or (view.last and start + MARGIN < view.end)):
                 end_s = min(round((end - MARGIN) / RATE_HZ, 3), duration_s)
                 gap = Gap(round((start + MARGIN) / RATE_HZ, 3), end_s)
-                self._gap_s += gap.end - gap.start
-                due.append((end, gap))
+                due.append((end, self._verdict.add_gap(gap)))
         return due
 
     def _rhythm(self, view: View, duration_s: float) -> list[_Due]:

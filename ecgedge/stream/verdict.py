@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from ecgedge.events import Beat, Episode, Summary, Window
+from ecgedge.events import Beat, Episode, Gap, Summary, Window
 from ecgedge.runtime.bundle import ModelEntry
 from ecgedge.stream.decide import AF, NORMAL, OTHER, UNREADABLE
 from ecgedge.stream.patterns import pauses_in
@@ -23,8 +23,12 @@ class Verdict:
         self._timeline, self._tally = Timeline(), Tally(entries["classifier"].labels)
         self._held: list[Window] = []
         self._episodes: Counter[str] = Counter()
-        self._settled_s = self._af_s = self._readable_s = 0.0
+        self._settled_s = self._af_s = self._readable_s = self._gap_s = 0.0
         self._readable = _Mean()
+
+    def add_gap(self, gap: Gap) -> Gap:
+        self._gap_s += gap.end - gap.start
+        return gap
 
     def add_beats(self, beats: Sequence[Beat]) -> dict[int, Episode]:
         """Return the pauses, which wait for no window, by the index of the beat that ends each."""
@@ -45,14 +49,14 @@ class Verdict:
         return self._release() if window.end > WHOLE_S else []
 
     @stage("episodes and summary")
-    def finish(self, duration_s: float, live_s: float, whole: Window | None) -> list[Episode | Summary]:
+    def finish(self, duration_s: float, whole: Window | None) -> list[Episode | Summary]:
         if whole is None:
             episodes = self._release() + self._settle(self._timeline.finish(duration_s))
             whole, readable_s = self._readable.window(duration_s, bool(self._episodes[AF])), self._readable_s
         else:
             readable, in_af = whole.rhythm != UNREADABLE, whole.rhythm == AF
             episodes = self._settle([Stretch(duration_s, readable, in_af), *[Episode(AF, 0.0, duration_s)] * in_af])
-            readable_s = live_s * readable
+            readable_s = (duration_s - self._gap_s) * readable
         episodes += self._settle(self._tally.interrupt())
         return [*episodes, self._summary(whole, duration_s, readable_s)]
 

@@ -11,7 +11,7 @@ from ecgedge.data.diagnoses import BENIGN
 from ecgedge.data.record import Record, Split
 from ecgedge.evaluate.findings import finding_scores
 from ecgedge.evaluate.outcome import Outcome, outcomes_of
-from ecgedge.evaluate.run import diagnosed_sets
+from ecgedge.evaluate.run import UNDIAGNOSED
 from ecgedge.result import analyze
 from ecgedge.runtime.bundle import Bundle, Finding
 from ecgedge.train.recipe import ModelRecipe
@@ -32,12 +32,13 @@ def assess(
         labelled = {
             name: [record for record in records(name, split) if record.rhythms or record.findings]
             for name in recipe.data
+            if split != "test" or name not in UNDIAGNOSED
         }
         return {name: outcomes_of(found, partial(analyze, model=bundle.folder)) for name, found in labelled.items()}
 
     findings = [Finding(name, name in learnt) for name in recipe.findings]
     if recipe.report.positive_patients or recipe.report.auroc:
-        tested = list(chain(*diagnosed_sets(outcomes("test")).values()))
+        tested = [each for each in chain(*outcomes("test").values()) if each.record.findings]
         scores = finding_scores(tested, findings)["labels"] if tested else {}
         proven = {
             name
