@@ -1,6 +1,9 @@
-"""The optional parts of ecgedge, and what to say when one is not installed."""
+"""Importing large libraries: quickly, and with the install line where an optional one is missing."""
 
+import gc
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import distributions
 from importlib.util import find_spec
 
@@ -31,3 +34,14 @@ def _install_line(extra: str) -> str:
     url, vcs = origin["url"], origin.get("vcs_info")
     source = f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else url
     return f'Run: pip install "ecgedge[{extra}] @ {source}"'
+
+
+@contextmanager
+def heavy_imports() -> Iterator[None]:
+    """Modules are never garbage, yet collecting among them takes a quarter of a short run."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -21,6 +21,9 @@ _LOCAL_SETTINGS = {
     # Sampling the stack costs a worker several percent.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "500ms",
+    # Dask would have malloc hand memory back at once, so that every array is paged in anew.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**24,
 }
 
 

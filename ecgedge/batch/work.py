@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from ecgedge.batch import parts
 from ecgedge.errors import InputError
+from ecgedge.extras import heavy_imports
 from ecgedge.runtime.backends import quiet_litert
 from ecgedge.runtime.bundle import load_models
 from ecgedge.text import anonymous
@@ -55,6 +57,13 @@ def own_version() -> str:
     return version("ecgedge")
 
 
+@cache
+def _warm_up() -> None:
+    with heavy_imports():
+        import_module("ecgedge.result")
+    quiet_litert()
+
+
 def failure(file: Input, reason: str) -> parts.Done:
     return parts.Done(file.name, file.stamp, [{"recording": 0, "error": reason}])
 
@@ -64,7 +73,7 @@ def analyse(files: Sequence[Input], options: Options) -> Finished:
         raise InputError(
             f"A worker has ecgedge {own_version()}, and this computer {options.version}. Install the same."
         )
-    quiet_litert()
+    _warm_up()
     load_models(options.model)
     done: list[parts.Done] = []
     failed, tables = [], []

@@ -14,14 +14,13 @@ from ecgedge.cli.common import (
     Rate,
     Unit,
     complain,
-    heavy_imports,
     print_json,
     progress,
     quiet_litert,
     resumable,
 )
 from ecgedge.errors import InputError
-from ecgedge.extras import require
+from ecgedge.extras import heavy_imports, require
 from ecgedge.text import printable
 
 

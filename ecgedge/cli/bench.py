@@ -15,12 +15,11 @@ from ecgedge.cli.common import (
     Unit,
     complain,
     console,
-    heavy_imports,
     print_json,
     quiet_litert,
 )
 from ecgedge.errors import InputError
-from ecgedge.extras import require
+from ecgedge.extras import heavy_imports, require
 
 if TYPE_CHECKING:
     import numpy as np

@@ -1,6 +1,5 @@
 """Options and output that the commands share."""
 
-import gc
 import json
 import sys
 from collections.abc import Iterator
@@ -87,14 +86,3 @@ def resumable() -> Iterator[None]:
     except KeyboardInterrupt:
         complain("Interrupted. Run the same command again to resume.")
         raise
-
-
-@contextmanager
-def heavy_imports() -> Iterator[None]:
-    """Modules are never garbage, yet collecting among them takes a quarter of a short run."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ecgedge.cli.common import AsJson, BundleArgument, console, heavy_imports, print_json, quiet_litert
+from ecgedge.cli.common import AsJson, BundleArgument, console, print_json, quiet_litert
 from ecgedge.errors import InputError
+from ecgedge.extras import heavy_imports
 from ecgedge.text import printable
 
 _SENSOR_RATE_HZ, _UV_PER_COUNT = 512.0, 1.0

@@ -16,12 +16,12 @@ from ecgedge.cli.common import (
     Unit,
     Which,
     complain,
-    heavy_imports,
     print_json,
     progress,
     quiet_litert,
 )
 from ecgedge.errors import InputError
+from ecgedge.extras import heavy_imports
 from ecgedge.text import printable
 
 if TYPE_CHECKING:

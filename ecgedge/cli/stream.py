@@ -5,8 +5,9 @@ from typing import Annotated, cast
 
 import typer
 
-from ecgedge.cli.common import AsJson, Backend, Gain, Intervals, Lead, ModelOption, Rate, Unit, Which, heavy_imports
+from ecgedge.cli.common import AsJson, Backend, Gain, Intervals, Lead, ModelOption, Rate, Unit, Which
 from ecgedge.errors import InputError
+from ecgedge.extras import heavy_imports
 
 
 def stream(

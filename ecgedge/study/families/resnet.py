@@ -44,7 +44,7 @@ class Unit(nn.Module):
 
 class ResNet(Net):
     representation = "waveform"
-    defaults: ClassVar = {"learning_rate": 0.0001, "epochs": 100, "patience": 12}
+    defaults: ClassVar = {"learning_rate": 0.0001, "epochs": 100, "patience": 25}
     convolutional = halves = True
 
     def __init__(self, shape: tuple[int, ...], outputs: int, settings: Settings) -> None:
