@@ -20,14 +20,17 @@ import psutil
 
 import ecgedge
 
-# The peer is given the samples in its best form, and only finds R peaks.
+# The peer skips the header and the decimals unread. `peaks` only finds R peaks; `process` also delineates.
 PEER_BATCH = """
-import multiprocessing, pathlib, sys, neurokit2, pandas
-def peaks(path):
+import multiprocessing, pathlib, sys, warnings, neurokit2, pandas
+warnings.simplefilter("ignore")
+def analyse(path):
     signal = pandas.read_csv(path, header=None, skiprows=14, usecols=[0], dtype=float)[0].to_numpy()
+    if sys.argv[2] == "process":
+        return len(neurokit2.ecg_process(signal, 512)[1]["ECG_R_Peaks"])
     return len(neurokit2.ecg_peaks(neurokit2.ecg_clean(signal, 512), 512)[1]["ECG_R_Peaks"])
 with multiprocessing.get_context("fork").Pool(2) as pool:
-    print(sum(pool.imap_unordered(peaks, pathlib.Path(sys.argv[1]).iterdir(), 100)))
+    print(sum(pool.imap_unordered(analyse, pathlib.Path(sys.argv[1]).iterdir(), 20)))
 """
 PEER_REPORT = """
 import sys, matplotlib.pyplot, neurokit2, numpy
@@ -56,6 +59,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("watch_files", type=Path, nargs="+")
     parser.add_argument("--files", type=int, default=10_000)
+    parser.add_argument("--repeats", type=int, default=3)
     options, two = parser.parse_args(), sorted(os.sched_getaffinity(0))[:2]
 
     def show(job, *arguments, cores=two):
@@ -69,10 +73,13 @@ def main():
                 shutil.copy(path, folder / f"ecg_{number}.csv")
             os.sync()
             batch = "-m", "ecgedge", "batch", folder, "--out"
-            show(f"batch, {count} files, one core", *batch, work / f"one{count}", "--workers", 1, cores=two[:1])
-            show(f"batch, {count} files, two cores", *batch, work / f"two{count}", "--workers", 2)
-            show(f"batch, {count} files, all done before", *batch, work / f"two{count}")
-            show(f"NeuroKit2 R peaks, {count} files, two cores", "-c", PEER_BATCH, folder)
+            for turn in range(options.repeats):  # interleaved, since a shared machine's speed drifts
+                one, both = work / f"one{count}-{turn}", work / f"two{count}-{turn}"
+                show(f"batch, {count} files, one core", *batch, one, "--workers", 1, cores=two[:1])
+                show(f"batch, {count} files, two cores", *batch, both, "--workers", 2)
+            show(f"batch, {count} files, all done before", *batch, both)
+            for job in ("peaks", "process")[: 2 if count < options.files else 1]:
+                show(f"NeuroKit2 {job}, {count} files, two cores", "-c", PEER_BATCH, folder, job)
         show(
             f"report, history of {options.files // 10}",
             "-m",
