@@ -32,7 +32,8 @@ def _install_line(extra: str) -> str:
     if "dir_info" in origin or "url" not in origin:
         return f'In the ecgedge folder, run: pip install ".[{extra}]"'
     url, vcs = origin["url"], origin.get("vcs_info")
-    source = f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else url
+    # An older pip takes a repository's address for a path unless it has a host.
+    source = f"{vcs['vcs']}+{url.replace('file:///', 'file://localhost/')}@{vcs['commit_id']}" if vcs else url
     return f'Run: pip install "ecgedge[{extra}] @ {source}"'
 
 

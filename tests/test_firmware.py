@@ -325,6 +325,6 @@ def test_bench_prints_its_estimates_and_fails_over_a_limit(cli):
 def test_missing_tools_say_how_to_install_them(cli, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda _: None)
     assert "apt install qemu-system-arm" in cli("bench", "--target", "cortex-m55").err
-    monkeypatch.setattr("firmware_sim.build.find_spec", lambda _: None)
+    monkeypatch.setattr("ecgedge.extras.find_spec", lambda _: None)
     outcome = cli("bench", "--target", "cortex-m4", "--rate", 333)
     assert (outcome.status, '".[firmware]"' in outcome.err) == (2, True)

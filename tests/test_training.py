@@ -1,7 +1,5 @@
 """The whole way from a recipe to a bundle, on a small synthetic corpus in the official layouts."""
 
-import json
-
 import msgspec
 import numpy as np
 import pytest
@@ -18,7 +16,7 @@ from ecgedge.train import fit, run
 from ecgedge.train.network import Batch, Network
 from ecgedge.train.prune import keep_channels
 from ecgedge.train.quantize import calibrate, fold
-from ecgedge.train.recipe import SHAPES, read_recipe
+from ecgedge.train.recipe import SHAPES, ModelRecipe, read_recipe
 
 MODEL = """
 [{name}]
@@ -185,7 +183,7 @@ def test_train_does_not_overwrite_a_bundle(bundle, data, cli):
 def test_the_shipped_bundle_came_from_the_recipe_in_export():
     recipe = read_recipe(ROOT / "export" / "ecgedge.toml")
     for name, entry in Bundle.open().manifest.models.items():
-        assert (entry.seed, entry.recipe) == (recipe.seed, json.loads(msgspec.json.encode(recipe.models[name])))
+        assert (entry.seed, msgspec.convert(entry.recipe, ModelRecipe)) == (recipe.seed, recipe.models[name])
 
 
 def test_no_patient_is_on_both_sides_of_a_split():
