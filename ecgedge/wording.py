@@ -105,7 +105,7 @@ class Facts:
                 rows[title] = [f"{count:,}: {_listed(self._examples[key], count)}"]
         if summary.af_burden:
             rows["AF burden"] = [f"{summary.af_burden:.1%} of the readable time"]
-        if summary.findings and recording.lead in ("I", None):
+        if summary.findings and not recording.is_other_lead:
             # A probability below its threshold would alarm a healthy wearer, and its absence rules nothing out.
             named = [f"possible {finding_words(name)} ({chance:.0%})" for name, chance in summary.flagged.items()]
             rows["Findings"] = [
@@ -114,7 +114,7 @@ class Facts:
             ]
         if readable and summary.readable_fraction < 0.995:
             rows["Readable"] = [f"{summary.readable_fraction:.0%}"]
-        if recording.lead not in ("I", None):
+        if recording.is_other_lead:
             rows["Lead"] = [f"{recording.lead}, not Lead I, which the models are made for; no findings are named"]
         return rows
 
@@ -130,6 +130,12 @@ class Facts:
         if burden := sum(summary.ectopic_burden.values()):
             lines.append(f"{burden:.{1 if burden >= 0.001 else 2}%} of the readable beats")
         return lines or ["none"]
+
+
+def facts_of(recording: Recording, events: Iterable[Event], summary: Summary) -> dict[str, list[str]]:
+    facts = Facts(recording)
+    facts.add(events)
+    return facts.rows(summary)
 
 
 def _listed(examples: list[str], count: int) -> str:

@@ -117,7 +117,7 @@ def _row(recording: "Recording", summary: "Summary") -> parts.Row:
     row["start_time"] = recording.start_time and recording.start_time.isoformat()
     row |= {name: getattr(summary, name) for name in (*_FIGURES, *_MORE_FIGURES)}
     row |= {f"beats_{label}": count for label, count in summary.beats.items()} | summary.intervals
-    if recording.lead in ("I", None):
+    if not recording.is_other_lead:
         row |= {"flagged": ";".join(summary.flagged)} | {f"p_{name}": each for name, each in summary.findings.items()}
     return row
 

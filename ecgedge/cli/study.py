@@ -125,13 +125,14 @@ def tune(
 
 
 @contextmanager
-def _study(out: Path, *request: Any) -> Iterator["Study"]:
+def _study(out: Path, *fields: Any) -> Iterator["Study"]:
     from ecgedge.study.study import Study
     from ecgedge.study.tasks import Request, cohort_of
 
     quiet_litert()
+    request = Request(*fields)
     with resumable(), progress() as bars:
-        yield Study(cohort_of(Request(*request), bars), Request(*request).data, out, bars)
+        yield Study(cohort_of(request, bars), request.data, out, bars)
 
 
 def _listed(text: str) -> list[str]:

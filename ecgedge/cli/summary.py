@@ -55,7 +55,7 @@ class Closing(Display):
         rhythm.align("left", 20)
         rate = f"{summary.heart_rate_bpm:3.0f} bpm" if summary.heart_rate_bpm else ""
         said = f"device: {printable(recording.device_verdict)}" if recording.device_verdict else ""
-        lead = f" (lead: {recording.lead})" if recording.lead not in ("I", None) else ""
+        lead = f" (lead: {recording.lead})" if recording.is_other_lead else ""
         why = f"{summary.reason}  " if summary.reason else ""
         return Text.assemble(
             f"{self._number:>4}  {started(recording) or '':16}  ", rhythm, f"{rate:9}{why}{said}{lead}"

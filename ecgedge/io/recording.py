@@ -24,6 +24,11 @@ class Recording:
     source: str = field(repr=False)  # its file, whose name may be the wearer's: results never show it
     _blocks: Blocks = field(repr=False)
 
+    @property
+    def is_other_lead(self) -> bool:
+        """Known not to be Lead I."""
+        return self.lead not in ("I", None)
+
     def blocks(self) -> Iterator[np.ndarray]:
         """The signal piece by piece, in memory that does not grow with the file."""
         return self._blocks()

@@ -73,15 +73,14 @@ def history_page(entries: Sequence[Entry], failed: Sequence[int], new_stream: Ca
 
 
 def _detail(recording: Recording, result: Result, most_strips: int | None) -> dict[str, Any]:
-    summary, facts = result.summary, wording.Facts(recording)
-    facts.add(result.events)
+    summary = result.summary
     strips = sorted(strips_of(result)[:most_strips], key=lambda strip: strip.start_s)
     longest = [each for label in wording.SPANS for each in longest_of(result, label)[:_MOST_EPISODES] if label != "gap"]
     figures = {"Poincaré plot": charts.poincare(result), "Median normal beat": charts.median_beat(result)}
     return {
         "about": wording.about(recording, summary),
         "rhythm": summary.rhythm,
-        "facts": facts.rows(summary),
+        "facts": wording.facts_of(recording, result.events, summary),
         "whole": summary.duration_s <= WHOLE_S,
         "strips": [(strip, _rows(result, strip)) for strip in strips],
         "over_time": _both_widths(partial(charts.over_time, result), "Heart rate and rhythm over time"),

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ecgedge.data.augment import Noise
 from ecgedge.data.record import Record
 from ecgedge.errors import InputError
 from ecgedge.plot import Heat
@@ -22,9 +21,8 @@ from ecgedge.stream.windows import SHORTEST_S
 from ecgedge.study.cohort import RATE_HZ, Case, Ecg, Form
 from ecgedge.study.features import beat, representation, waveform
 from ecgedge.study.networks import NETS, stored_net
-from ecgedge.train.examples import window_batch
 from ecgedge.train.network import stored_network
-from ecgedge.train.window_sampling import WindowSampler
+from ecgedge.train.window_sampling import recording_batch
 
 _FINEST_STEP = 16  # samples; the trunk's last layer has one column a second, which is too coarse to point at a wave
 
@@ -38,8 +36,8 @@ class Explanation(NamedTuple):
 def explain_bundle(bundle: Bundle, record: Record, result: Result, label: str | None) -> Explanation:
     """By default of the verdict. The beat statistics also count towards it, and are not drawn."""
     network, entry = stored_network(bundle, "window", "pruned"), bundle.manifest.models["window"]
-    sampler = WindowSampler(network.recipe, load_models(bundle.folder).graphs, Noise([]), [], np.random.default_rng(0))
-    if record.duration_s < SHORTEST_S or not (sample := sampler.sample(record, False)):
+    upstream = load_models(bundle.folder).graphs
+    if record.duration_s < SHORTEST_S or not (batch := recording_batch(record, network.recipe, upstream)):
         raise InputError(f"The window model needs {SHORTEST_S} s of signal, without gaps. Try another --start.")
     outputs = dict(enumerate(entry.labels)) | {index: each.name for index, each in entry.assessed.items()}
     label = _checked(label or result.rhythm, list(outputs.values()))
@@ -48,7 +46,7 @@ def explain_bundle(bundle: Bundle, record: Record, result: Result, label: str | 
     geometry = network.recipe.geometry
     steps = np.cumprod([stride for _, stride in geometry])
     depth = min(int(steps.searchsorted(_FINEST_STEP)) + 1, len(geometry))
-    first, features, finish = network.split(window_batch([sample]), depth)
+    first, features, finish = network.split(batch, depth)
     chance, weights = _grad_cam(features, finish, output, len(entry.labels))
     positions = first + (receptive_field(geometry[:depth]) - 1) / 2 + steps[depth - 1] * np.arange(len(weights))
     return Explanation(

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from ecgedge.errors import InputError
 from ecgedge.files import read_arrays, write_arrays
 from ecgedge.train.fit import FAST_BFLOAT16
+from ecgedge.train.network import arrays_of
 from ecgedge.train.recipe import Count, Share
 
 
@@ -33,10 +34,6 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def halved(wanted: bool) -> AbstractContextManager:
     return torch.autocast("cpu", enabled=wanted and FAST_BFLOAT16)
-
-
-def arrays_of(module: nn.Module) -> dict[str, np.ndarray]:
-    return {name: tensor.numpy(force=True).copy() for name, tensor in module.state_dict().items()}
 
 
 def load_arrays(module: nn.Module, arrays: dict[str, np.ndarray], prefix: str = "") -> None:

@@ -24,11 +24,12 @@ from ecgedge.study.families.resnet import ResNet
 from ecgedge.study.families.tabular import Mlp, SigmoidNet, TabularResNet
 from ecgedge.study.families.transformer import Transformer
 from ecgedge.study.families.vae import Vae
-from ecgedge.study.fit import Settings, arrays_of, fit, halved, load_arrays
+from ecgedge.study.fit import Settings, fit, halved, load_arrays
 from ecgedge.study.int8 import int8_onnx
 from ecgedge.study.scores import macro_auroc
 from ecgedge.study.study import Inputs, Model, Outcome, Study, latency_ms
 from ecgedge.train.fit import training_device
+from ecgedge.train.network import arrays_of
 
 NETS: dict[str, type[Net]] = {
     "resnet": ResNet,

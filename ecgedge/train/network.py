@@ -112,7 +112,7 @@ class Network(nn.Module):
         return tensor
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {name: tensor.numpy(force=True).copy() for name, tensor in self.state_dict().items()}
+        return arrays_of(self)
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
         self.load_state_dict({name: self.fitted(name, array) for name, array in arrays.items()})
@@ -132,6 +132,10 @@ class Network(nn.Module):
         network = cls(shape, recipe, widths)
         network.load_arrays(arrays)
         return network.eval()
+
+
+def arrays_of(module: nn.Module) -> dict[str, np.ndarray]:
+    return {name: tensor.numpy(force=True).copy() for name, tensor in module.state_dict().items()}
 
 
 def stored_network(bundle: Bundle, name: str, stage: str) -> Network:

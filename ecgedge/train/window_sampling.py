@@ -1,7 +1,7 @@
 """Examples for the window model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -10,13 +10,16 @@ import numpy as np
 from ecgedge.data import augment
 from ecgedge.data.diagnoses import RHYTHM_FINDINGS, implied_findings
 from ecgedge.data.record import RHYTHM_LABELS, Record, within
+from ecgedge.runtime.backends import Model
 from ecgedge.runtime.graph import warmup_steps
 from ecgedge.stream.beats import BeatFinder
 from ecgedge.stream.columns import trunk_input, usable_seconds
 from ecgedge.stream.condition import RATE_HZ
 from ecgedge.stream.statistics import NO_ROWS, BeatStatistics, pool_beats
 from ecgedge.stream.windows import SHORTEST_S, WHOLE_S, WINDOW_S
-from ecgedge.train.examples import Sample
+from ecgedge.train.examples import Sample, window_batch
+from ecgedge.train.network import Batch
+from ecgedge.train.recipe import ModelRecipe
 from ecgedge.train.sampling import Sampler, pieces_of, view_of_record
 
 
@@ -110,6 +113,12 @@ class WindowSampler(Sampler):
         outputs = (*RHYTHM_LABELS, *self.recipe.findings)
         taught = np.array([[record.taught.get(name, np.nan) for name in outputs]]) if record.taught else None
         return Sample(trunk_input(view, first, seconds), features, allowed, usable[first:], findings, taught)
+
+
+def recording_batch(record: Record, recipe: ModelRecipe, upstream: Mapping[str, Model]) -> Batch | None:
+    """One recording as it is, for the float network. None if no second of it is usable."""
+    sample = WindowSampler(recipe, upstream, augment.Noise([]), [], np.random.default_rng(0)).sample(record, False)
+    return window_batch([sample]) if sample else None
 
 
 def _ectopic_findings(record: Record) -> dict[str, bool]:

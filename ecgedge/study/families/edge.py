@@ -12,8 +12,7 @@ import numpy as np
 import torch
 from scipy.special import expit, softmax
 
-from ecgedge.data.augment import Noise
-from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS, Record, Split, nearest
+from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS, UNLABELLED, Record, Split, nearest
 from ecgedge.data.table import is_table
 from ecgedge.errors import InputError
 from ecgedge.evaluate.beats import MATCH_S
@@ -25,12 +24,11 @@ from ecgedge.runtime.layout import MANIFEST
 from ecgedge.stream.beats import BeatFinder
 from ecgedge.study.cohort import Cohort, Ecg
 from ecgedge.study.study import Model, Outcome, Study, latency_ms
-from ecgedge.train.examples import window_batch
 from ecgedge.train.network import Batch, Network, stored_network
 from ecgedge.train.recipe import SHAPES, ModelRecipe, over_base, problem_of
 from ecgedge.train.run import Job, run
 from ecgedge.train.sampling import view_of_record
-from ecgedge.train.window_sampling import WindowSampler
+from ecgedge.train.window_sampling import recording_batch
 
 _SCHEDULE = ("epochs", "learning_rate")
 _FIXED = ("data", "findings", "train", "report")
@@ -116,7 +114,10 @@ def _records(cohort: Cohort, taught: np.ndarray | None) -> Mapping[tuple[str, Sp
         teaches = taught is not None and split == "train"
         if cohort.task == "beats":
             beats = np.array([cohort.cases[row].beat for row in found])
-            labels, chances = np.full(len(record.beat_labels), "Q"), np.full((len(record.beat_labels), 3), np.nan)
+            labels, chances = (
+                np.full(len(record.beat_labels), UNLABELLED),
+                np.full((len(record.beat_labels), 3), np.nan),
+            )
             labels[beats] = record.beat_labels[beats]
             if taught is not None:
                 chances[np.ix_(beats, np.isin(BEAT_LABELS, cohort.labels))] = taught[found]
@@ -179,7 +180,6 @@ def _of_recording(record: Record, models: Models, network: Network) -> Iterator[
     int8 = [stated.get(name, 0.0) for name in RHYTHM_LABELS]
     int8 += [summary.findings.get(name, np.nan) for name in network.recipe.findings]
     yield np.array([int8])
-    sampler = WindowSampler(network.recipe, models.graphs, Noise([]), [], np.random.default_rng(0))
-    if sample := sampler.sample(record, False):
-        logits, count = network(window_batch([sample])).numpy(), len(RHYTHM_LABELS)
+    if batch := recording_batch(record, network.recipe, models.graphs):
+        logits, count = network(batch).numpy(), len(RHYTHM_LABELS)
         yield np.hstack((softmax(logits[:, :count], axis=1), expit(logits[:, count:]))) + 0 * np.array(int8)
