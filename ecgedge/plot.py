@@ -13,14 +13,14 @@ from matplotlib.figure import Figure
 from ecgedge.errors import InputError
 from ecgedge.events import Beat, Episode, Event, Gap
 from ecgedge.files import write_bytes
+from ecgedge.labels import BEATS, ECTOPIC, GAP, RHYTHMS, SPANS
 from ecgedge.stream.average import resampled, without_wander
 from ecgedge.wording import clock
 
 ROW_S, MM_PER_S, MM_PER_MV, MM_PER_INCH = 10, 25, 10, 25.4
 SLIVER_S = 0.2  # a watch's 30 s are a little more, which is not worth a row
 SCALE = f"{MM_PER_S} mm/s, {MM_PER_MV} mm/mV, baseline wander removed"
-COLOURS = {"normal": "#1a7f4b", "af": "#c62828", "other": "#b26a00", "unreadable": "#757575", "gap": "#757575"}
-COLOURS |= {"N": "#6b6b6b", "S": "#1565c0", "V": "#8e24aa"}
+COLOURS = {code: label.colour for code, label in (SPANS | RHYTHMS | BEATS).items()}
 _DRAWN_RATE_HZ, _LEAD_IN_S = 250, 3
 _PULSE_MM, _LABELS_MM, _LINE_MM = 5, 5, 5
 _TALLEST_MV, _LONGEST_S = 4.0, 600
@@ -153,7 +153,7 @@ class _Row(NamedTuple):
         free_mm = 14.0  # where the next name may begin
         for event in (each for each in events if _overlaps(each, self.start_s, self.end_s)):
             if isinstance(event, Beat):
-                style = {"fontsize": 7} if event.label == "N" else {"fontsize": 9, "weight": "bold"}
+                style = {"fontsize": 9, "weight": "bold"} if event.label in ECTOPIC else {"fontsize": 7}
                 x_mm = float(self.x_mm(event.t))
                 _text(
                     self.axes,
@@ -161,16 +161,16 @@ class _Row(NamedTuple):
                     self.top_mm + 3.6,
                     event.label,
                     ha="center",
-                    color=COLOURS.get(event.label),
+                    color=COLOURS[event.label],
                     **style,
                 )
             elif isinstance(event, Episode | Gap):
-                name = event.label if isinstance(event, Episode) else "gap"
-                colour, edges_mm = COLOURS.get(name, COLOURS["other"]), self.x_mm(np.array([event.start, event.end]))
+                name = event.label if isinstance(event, Episode) else GAP.code
+                colour, edges_mm = COLOURS[name], self.x_mm(np.array([event.start, event.end]))
                 self.axes.fill_between(
                     edges_mm, self.top_mm, self.top_mm + self.height_mm, color=colour, alpha=0.1, lw=0
                 )
-                words = name.upper() if name in ("af", "svt") else name.replace("_", " ")
+                words = (name in SPANS and SPANS[name].on_paper) or name.replace("_", " ")
                 free_mm = max(min(edges_mm[0] + 1, 235), free_mm)
                 y_mm = self.top_mm + self.height_mm - 0.8
                 _text(self.axes, free_mm, y_mm, words, fontsize=8, color=colour, weight="bold")

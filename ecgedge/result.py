@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ecgedge.errors import InputError
 from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
+from ecgedge.labels import AF, UNREADABLE, N, counted_as
 from ecgedge.runtime.bundle import Models
 from ecgedge.stream.pipeline import Stream, as_samples
 from ecgedge.stream.windows import WHOLE_S
@@ -95,17 +96,18 @@ class Result:
     @cached_property
     def readable(self) -> np.ndarray:
         """Whether each beat lies in a readable stretch."""
-        return self.rhythm_at(self.beat_times) != "unreadable"
+        return self.rhythm_at(self.beat_times) != UNREADABLE
 
     @cached_property
     def _in_af(self) -> np.ndarray:
-        edges_s = [edge_s for each in self.episodes if each.label == "af" for edge_s in (each.start, each.end)]
+        edges_s = [edge_s for each in self.episodes if each.label == AF for edge_s in (each.start, each.end)]
         return np.searchsorted(edges_s, self.beat_times) % 2 == 1
 
     @cached_property
     def counted(self) -> np.ndarray:
         """Whether each beat's label counts: it is readable, and not an S in AF, where no beat is early."""
-        return self.readable & ~(self._in_af & (self.beat_labels == "S"))
+        pairs = zip(self.beat_labels.tolist(), self._in_af.tolist(), strict=True)
+        return self.readable & np.array([counted_as(label, in_af) == label for label, in_af in pairs], bool)
 
     @property
     def r_peaks(self) -> np.ndarray:
@@ -115,7 +117,7 @@ class Result:
     @property
     def nn_intervals(self) -> dict[str, np.ndarray]:
         """Between two readable N beats, outside AF, in the form that NeuroKit2's HRV functions take."""
-        normal = (self.beat_labels == "N") & self.readable & ~self._in_af
+        normal = (self.beat_labels == N) & self.readable & ~self._in_af
         kept = normal & np.roll(normal, 1) & (self.rr_ms > 0)
         return {"RRI": self.rr_ms[kept], "RRI_Time": self.beat_times[kept]}
 
@@ -136,8 +138,8 @@ class Result:
     def drawn_events(self) -> list[Event]:
         """Gaps, episodes and readable beats, with each unreadable stretch as an episode."""
         times_s = np.arange(0.5, self.summary.duration_s + 0.5)
-        changes = np.diff(self.rhythm_at(times_s) == "unreadable", prepend=False, append=False)
-        unreadable = [Episode("unreadable", *span_s) for span_s in changes.nonzero()[0].reshape(-1, 2).tolist()]
+        changes = np.diff(self.rhythm_at(times_s) == UNREADABLE, prepend=False, append=False)
+        unreadable = [Episode(UNREADABLE, *span_s) for span_s in changes.nonzero()[0].reshape(-1, 2).tolist()]
         return [*compress(self.beats, self.readable), *self.gaps, *self.episodes, *unreadable]
 
     def plot(self, start_s: float = 0, duration_s: float = 60) -> "Figure":

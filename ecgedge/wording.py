@@ -8,24 +8,10 @@ import numpy as np
 
 from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
 from ecgedge.io import Recording
-from ecgedge.stream.reasons import finding_words
+from ecgedge.labels import AF, BEATS, ECTOPIC, GAP, RHYTHMS, SPANS, counted_as, finding
 
 NOTICE = "ecgedge is not a medical device."
-RHYTHMS = {"normal": "Normal", "af": "Atrial fibrillation", "other": "Other rhythm", "unreadable": "Unreadable"}
-SPANS = {
-    "af": "AF episodes",
-    "pause": "Pauses",
-    "ventricular_run": "Ventricular runs",
-    "svt": "Fast atrial runs (SVT)",
-    "bigeminy": "Ventricular bigeminy",
-    "trigeminy": "Ventricular trigeminy",
-    "bradycardia": "Bradycardia",
-    "tachycardia": "Tachycardia",
-    "gap": "Gaps",
-}
-EPISODES = {label: title.replace("runs", "run").removesuffix("s") for label, title in SPANS.items()}
-BEATS = {"S": "supraventricular", "V": "ventricular"}
-BEAT_KEY = "Beats: N normal, " + ", ".join(f"{label} {name}" for label, name in BEATS.items())
+BEAT_KEY = "Beats: " + ", ".join(f"{code} {label.words}" for code, label in BEATS.items())
 _INTERVALS = {"pr_ms": "PR", "qrs_ms": "QRS", "qt_ms": "QT", "qtc_ms": "QTc"}
 _EXAMPLES = 4
 
@@ -50,7 +36,7 @@ def about(recording: Recording, summary: Summary) -> str:
 
 
 def verdict(summary: Summary) -> str:
-    return RHYTHMS.get(summary.rhythm, summary.rhythm) + (f": {summary.reason}" if summary.reason else "")
+    return RHYTHMS[summary.rhythm].words + (f": {summary.reason}" if summary.reason else "")
 
 
 class Facts:
@@ -69,15 +55,15 @@ class Facts:
             match event:
                 case Beat():
                     self._beats += 1
-                    if event.label != "N":
+                    if event.label in ECTOPIC:
                         self._ectopic_times_s[event.label].append(event.t)
                 case Window():
                     self._judged = True
                 case Episode() | Gap():
-                    self._add_span(event.label if isinstance(event, Episode) else "gap", event.start, event.end)
+                    self._add_span(event.label if isinstance(event, Episode) else GAP.code, event.start, event.end)
 
     def _add_span(self, kind: str, start_s: float, end_s: float) -> None:
-        if kind == "af":
+        if kind == AF:
             self._af_s.append((start_s, end_s))
         self._counts[kind] += 1
         if len(self._examples[kind]) < _EXAMPLES:
@@ -100,14 +86,14 @@ class Facts:
             ]:
                 rows["Intervals"] = [f"{', '.join(measured)} ms, on the median beat"]
             rows |= {"Beats": [f"{self._beats:,}"], "Ectopic beats": self._ectopics(summary)}
-        for key, title in SPANS.items():
-            if count := self._counts[key]:
-                rows[title] = [f"{count:,}: {_listed(self._examples[key], count)}"]
+        for code, label in SPANS.items():
+            if count := self._counts[code]:
+                rows[label.heading] = [f"{count:,}: {_listed(self._examples[code], count)}"]
         if summary.af_burden:
             rows["AF burden"] = [f"{summary.af_burden:.1%} of the readable time"]
         if summary.findings and not recording.is_other_lead:
             # A probability below its threshold would alarm a healthy wearer, and its absence rules nothing out.
-            named = [f"possible {finding_words(name)} ({chance:.0%})" for name, chance in summary.flagged.items()]
+            named = [f"possible {finding(name).words} ({chance:.0%})" for name, chance in summary.flagged.items()]
             rows["Findings"] = [
                 *(named or ["none flagged"]),
                 "One lead cannot rule out a heart attack or any other disease",
@@ -120,13 +106,13 @@ class Facts:
 
     def _ectopics(self, summary: Summary) -> list[str]:
         lines = []
-        for label, name in BEATS.items():
-            if count := summary.beats.get(label):
-                times_s = np.array(self._ectopic_times_s[label])
-                for start_s, end_s in self._af_s if label == "S" else ():
+        for code, label in ECTOPIC.items():
+            if count := summary.beats.get(code):
+                times_s = np.array(self._ectopic_times_s[code])
+                for start_s, end_s in self._af_s if counted_as(code, in_af=True) != code else ():
                     times_s = times_s[(times_s <= start_s) | (times_s > end_s)]
                 examples = _listed([clock(time_s) for time_s in times_s[:_EXAMPLES].tolist()], count)
-                lines.append(f"{count:,} {name} ({label}) at {examples}")
+                lines.append(f"{count:,} {label.words} ({code}) at {examples}")
         if burden := sum(summary.ectopic_burden.values()):
             lines.append(f"{burden:.{1 if burden >= 0.001 else 2}%} of the readable beats")
         return lines or ["none"]

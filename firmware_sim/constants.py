@@ -7,6 +7,7 @@ from math import frexp, isfinite
 
 import numpy as np
 
+from ecgedge import labels
 from ecgedge.errors import InputError
 from ecgedge.limits import checked_rate_hz
 from ecgedge.runtime.bundle import Bundle
@@ -18,8 +19,6 @@ from ecgedge.stream import (
     describe,
     frontend,
     gaps,
-    patterns,
-    reasons,
     referee,
     scaling,
     segment,
@@ -51,7 +50,7 @@ _SHARED = {
     describe: "LOG_UNIT RESTING RESTING_INTERVAL WAIT RECENT_BEATS USUAL_BEATS LONGEST_RUN P_FIRST P_STOP P_LAG",
     frontend: "NEXT_BEAT_WAIT REFRACTORY CANDIDATE_CONTEXT DELAY",
     gaps: "MISSING_RUN ABRUPT_RUN CONSTANT_RUN EDGE MARGIN OVERLOAD_LEVELS",
-    patterns: "SLOW_BPM FAST_BPM",
+    labels: "SLOW_BPM FAST_BPM",
     referee: "DOUBT MEMORY HEAVIEST_ANCHOR BINS BINS_PER_INTERVAL REACH",
     scaling: "LEVEL_FLOOR_UV STEPS_PER_LEVEL COMPAND_LIMIT GAIN_ONE ARTEFACT_UV ARTEFACT_RATIO",
     segment: "SUBSAMPLES LONGEST_INTERVAL SUSPECT_INTERVAL SEARCH",
@@ -89,9 +88,9 @@ def public_constants(bundle: Bundle, graphs: Mapping[str, Graph], sensor: Sensor
         "SENSOR_RATE_MILLIHERTZ": round(1000 * sensor.rate_hz),
         "SENSOR_NANOVOLTS_PER_COUNT": f"({round(1000 * sensor.uv_per_count)})",
     }
-    for kind, labels in lists.items():
-        values |= {f"{kind}_{name}": index for index, name in enumerate(syntax.identifiers(labels))}
-        values |= {f"{kind}S": len(labels), f"{kind}_NAMES": syntax.strings(labels)}
+    for kind, codes in lists.items():
+        values |= {f"{kind}_{name}": index for index, name in enumerate(syntax.identifiers(codes))}
+        values |= {f"{kind}S": len(codes), f"{kind}_NAMES": syntax.strings(codes)}
     return syntax.defines(values | {"STAGES": len(stages), "STAGE_NAMES": syntax.strings(stages)}, "ECGEDGE_")
 
 
@@ -192,7 +191,7 @@ def _section(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
 def _findings(bundle: Bundle) -> str:
     chances = sigmoid(np.arange(-128, 128)).round(4)
     rows = [
-        (output, chances.searchsorted(finding.threshold or 1, "right") - 128, finding.name in reasons.RHYTHM_WORDS)
+        (output, chances.searchsorted(finding.threshold or 1, "right") - 128, labels.finding(finding.name).of_rhythm)
         for output, finding in bundle.manifest.models["window"].assessed.items()
     ]
     values = syntax.braces(np.array([*rows, (0, 0, 0)], int))

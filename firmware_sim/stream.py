@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ecgedge.events import Beat, Event, Gap, Window
+from ecgedge.labels import UNREADABLE
 from ecgedge.runtime.bundle import load_models
-from ecgedge.stream.decide import UNREADABLE
 from ecgedge.stream.pipeline import Stages
 from ecgedge.stream.units import OPENING_S
 from ecgedge.stream.verdict import Verdict

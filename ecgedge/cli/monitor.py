@@ -12,8 +12,8 @@ from ecgedge.cli.common import console
 from ecgedge.cli.displays import Display
 from ecgedge.cli.summary import rhythm_text
 from ecgedge.events import Beat, Event, Summary, Window
+from ecgedge.labels import ECTOPIC
 from ecgedge.stream.condition import RATE_HZ, Conditioner
-from ecgedge.text import printable
 from ecgedge.wording import clock
 
 _SPAN_S = 8
@@ -66,7 +66,7 @@ class Monitor(Display):
         for beat in self._beats:
             column = int((1 - (self._now_s - beat.t) / _SPAN_S) * width)
             if 0 <= column < width:
-                mark = Text(printable(beat.label[:1]), "green" if beat.label == "N" else "bold red")
+                mark = Text(beat.label, "bold red" if beat.label in ECTOPIC else "green")
                 marks = marks[:column] + mark + marks[column + 1 :]
         window = self._window
         rate = f"{window.heart_rate_bpm:.0f}" if window and window.heart_rate_bpm else "--"

@@ -13,15 +13,16 @@ from ecgedge.cli.common import console
 from ecgedge.cli.displays import Display
 from ecgedge.events import Event, Summary, Window
 from ecgedge.io import Recording
+from ecgedge.labels import RHYTHMS, Attention
 from ecgedge.text import printable
-from ecgedge.wording import RHYTHMS, Facts, about, clock, started
+from ecgedge.wording import Facts, about, clock, started
 
-_STYLES = {"normal": "green", "af": "red", "other": "yellow", "unreadable": "bright_black"}
+_STYLES = {Attention.UNKNOWN: "bright_black", Attention.NONE: "green", Attention.MINOR: "yellow"}
 _ROWS = 12
 
 
 def rhythm_text(rhythm: str) -> Text:
-    return Text(RHYTHMS.get(rhythm) or printable(rhythm), _STYLES.get(rhythm, ""))
+    return Text(RHYTHMS[rhythm].words, _STYLES.get(RHYTHMS[rhythm].attention, "red"))
 
 
 class Closing(Display):
@@ -88,7 +89,7 @@ class Closing(Display):
         bounds = [] if short else np.linspace(0, len(self._rhythms), _ROWS + 1).astype(int).tolist()
         for first, stop in pairwise(bounds):
             (usual, _), *_ = counts = Counter(self._rhythms[first:stop]).most_common()
-            shares = ", ".join(f"{count / (stop - first):.0%} {printable(rhythm)}" for rhythm, count in counts)
+            shares = ", ".join(f"{count / (stop - first):.0%} {rhythm}" for rhythm, count in counts)
             rates_bpm = np.array(self._rates_bpm[first:stop])
             rates = "" if np.isnan(rates_bpm).all() else f"{np.nanmin(rates_bpm):.0f}-{np.nanmax(rates_bpm):.0f} bpm"
             span = f"{clock(self._ends_s[first - 1] if first else 0)}-{clock(self._ends_s[stop - 1])}"

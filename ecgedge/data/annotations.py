@@ -7,10 +7,11 @@ import numpy as np
 import wfdb
 
 from ecgedge.data.record import UNLABELLED, Record
-from ecgedge.io.physionet import RHYTHM_NOTES
+from ecgedge.labels import BEATS, EPISODES
 
-# ANSI/AAMI EC57 classes. Fusion, paced and unknown beats are beats without a class here.
-_CLASSES = {"N": "NLRB", "S": "AaJSejn", "V": "VEr", UNLABELLED: "FQ/f?"}
+# Fusion, paced and unknown beats are beats without a class here, and flutter is a rhythm without an episode.
+_CLASSES = {code: label.annotations for code, label in BEATS.items()} | {UNLABELLED: "FQ/f?"}
+_NOTES = {code: label.annotation for code, label in EPISODES.items() if label.annotation} | {"flutter": "(AFL"}
 _CLASS_OF = {symbol: label for label, symbols in _CLASSES.items() for symbol in symbols}
 
 
@@ -29,5 +30,5 @@ def annotated(record: Record, path: Path) -> Record:
         beat_times_s=times_s[beats],
         beat_labels=np.array([_CLASS_OF[symbol] for symbol in symbols[beats]], "U1"),
         unscored_s=np.column_stack((flutter_starts_s, flutter_ends_s[flutter_ends_s.searchsorted(flutter_starts_s)])),
-        episodes_s={label: spans_s[rhythms == note] for label, note in RHYTHM_NOTES.items()},
+        episodes_s={label: spans_s[rhythms == note] for label, note in _NOTES.items()},
     )

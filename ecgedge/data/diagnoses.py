@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from ecgedge.labels import BENIGN_FINDINGS
+
 # The one table from the data sets' codes to labels: PTB-XL's SCP codes, then the Challenge's SNOMED CT codes.
 _FINDING_CODES = {
     "sinus_rhythm": "SR STACH SBRAD SARRH 426783006 427084000 426177001 427393009",
@@ -42,7 +44,6 @@ FINDINGS = tuple(_FINDING_CODES)
 SUPERCLASSES = ("NORM", "MI", "STTC", "CD", "HYP")
 LVEF_CLASSES = ("lvef_50_or_more", "lvef_40_to_49", "lvef_30_to_39", "lvef_under_30")
 ECHO_LVH = "lvh_by_echo"
-BENIGN = frozenset({"sinus_rhythm", "NORM", LVEF_CLASSES[0]})
 RHYTHM_FINDINGS = frozenset(FINDINGS[: FINDINGS.index("first_degree_av_block")])
 NOT_SINUS = frozenset({"atrial_fibrillation", "atrial_flutter", "psvt", "ectopic_atrial_rhythm", "paced"})
 COMPLEX = frozenset(
@@ -91,6 +92,6 @@ def rhythms_of(kinds: frozenset[str]) -> frozenset[str]:
         return frozenset({"af", "other"})
     if kinds & {"atrial_premature_beat", "ventricular_premature_beat", "sinus_tachycardia", "bigeminy", "psvt"}:
         return frozenset({"other"})
-    if kinds & BENIGN and not kinds & _UNSETTLED:
+    if kinds & BENIGN_FINDINGS and not kinds & _UNSETTLED:
         return frozenset({"normal"})
     return frozenset({"normal", "other"})

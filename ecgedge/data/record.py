@@ -6,11 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ecgedge.data.diagnoses import BENIGN
+from ecgedge.labels import BENIGN_FINDINGS
 
 Split = Literal["train", "validation", "test"]
-BEAT_LABELS = ("N", "S", "V")
-RHYTHM_LABELS = ("normal", "af", "other", "unreadable")
 UNLABELLED = "Q"  # a beat of another or an unknown class
 NO_SPANS = np.empty((0, 2))
 
@@ -43,7 +41,9 @@ class Record:
     @property
     def is_normal(self) -> bool:
         """A normal rhythm, and nothing else known to be wrong."""
-        return self.rhythms == {"normal"} and not any(self.findings[name] for name in self.findings.keys() - BENIGN)
+        return self.rhythms == {"normal"} and not any(
+            self.findings[name] for name in self.findings.keys() - BENIGN_FINDINGS
+        )
 
     @property
     def fibrillation_s(self) -> np.ndarray:

@@ -9,17 +9,18 @@ from ecgedge.data import diagnoses
 from ecgedge.data.annotations import annotated
 from ecgedge.data.echo import ECHO_NAME, Echoes
 from ecgedge.data.leads import with_other_leads
-from ecgedge.data.record import RHYTHM_LABELS, Record, Split, Unread, age_of, sex_of
+from ecgedge.data.record import Record, Split, Unread, age_of, sex_of
 from ecgedge.data.sheet import NOTHING, Row, Sheet, folded
 from ecgedge.errors import InputError
 from ecgedge.io import Recording, read
+from ecgedge.labels import RHYTHM_CODES
 from ecgedge.result import analyze
 from ecgedge.stream.units import OPENING_S
 
 DEFAULT_NAME = "labels.csv"
 MOST_LABELS = 64
 _ALIASES = {"label": "labels", "filename": "file", "file_name": "file", "rate": "rate_hz", "ecg_date": "date"}
-_LABEL_NAMES = {label.lower(): label for label in (*RHYTHM_LABELS, *diagnoses.FINDINGS)} | {
+_LABEL_NAMES = {label.lower(): label for label in (*RHYTHM_CODES, *diagnoses.FINDINGS)} | {
     "afib": "af",
     "atrial_fibrillation": "af",
 }
@@ -60,7 +61,7 @@ class Table:
 
     @property
     def findings(self) -> list[str]:
-        return sorted(self._used - set(RHYTHM_LABELS)) + (self._echoes.labels if self._echoes else [])
+        return sorted(self._used - set(RHYTHM_CODES)) + (self._echoes.labels if self._echoes else [])
 
     def listed(self, split: Split, other_leads: Sequence[str] = ()) -> list[Unread]:
         rows = (row for row in self._sheet.rows if self._splits[row.cells["patient"]] == split)
@@ -77,7 +78,7 @@ class Table:
                         row, "a label is up to 40 letters, digits and spaces. Separate labels with ;"
                     )
                 labels.add(label)
-        if len(rhythms := sorted(labels & set(RHYTHM_LABELS))) > 1:
+        if len(rhythms := sorted(labels & set(RHYTHM_CODES))) > 1:
             raise self._sheet.error(row, f"it is both {rhythms[0]} and {rhythms[1]}, but a recording has one rhythm.")
         return frozenset(labels)
 
@@ -108,10 +109,10 @@ class Table:
             )
             raise self._sheet.error(row, reason) from error
         labels, sex = self._labels[row.line], sex_of(row.cells["sex"])
-        rhythms = labels & set(RHYTHM_LABELS)
-        findings = {label: label in labels for label in sorted(self._used - set(RHYTHM_LABELS))}
+        rhythms = labels & set(RHYTHM_CODES)
+        findings = {label: label in labels for label in sorted(self._used - set(RHYTHM_CODES))}
         if "af" in self._used:
-            rhythms = rhythms or frozenset(RHYTHM_LABELS) - {"af"}
+            rhythms = rhythms or frozenset(RHYTHM_CODES) - {"af"}
             findings["atrial_fibrillation"] = "af" in labels
         # A file's name is often the wearer's, so results name the line.
         record = Record(

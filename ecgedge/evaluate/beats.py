@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ecgedge.data.record import BEAT_LABELS, UNLABELLED, Record, within
+from ecgedge.data.record import UNLABELLED, Record, within
 from ecgedge.evaluate.bootstrap import Scores, count, ratio, scored, with_intervals
 from ecgedge.evaluate.episodes import early_beat_windows
 from ecgedge.evaluate.outcome import Outcome
 from ecgedge.evaluate.scores import class_scores
+from ecgedge.labels import BEAT_CODES, ECTOPIC, S
 
 MATCH_S = 0.15
-_KINDS = (*BEAT_LABELS, UNLABELLED)
-_S, _V, _UNLABELLED, _NONE = range(1, 5)  # none is the other side of a missed or a false beat
+_KINDS = (*BEAT_CODES, UNLABELLED)
+_UNLABELLED, _NONE = len(BEAT_CODES), len(_KINDS)  # none is the other side of a missed or a false beat
 _MOSTLY_S = "232"  # three quarters of DS2's S beats are in this one record
 
 
@@ -60,11 +61,8 @@ def count_scores(counts: np.ndarray) -> Scores:
         "sensitivity": ratio(hits, hits + missed),
         "precision": ratio(hits, hits + false),
         "f1": ratio(2 * hits, 2 * hits + missed + false),
-        "classes": {
-            "S": class_scores(classed, _S),
-            "S_outside_af": class_scores(outside_af, _S),
-            "V": class_scores(classed, _V),
-        },
+        "classes": {code: class_scores(classed, BEAT_CODES.index(code)) for code in ECTOPIC}
+        | {"S_outside_af": class_scores(outside_af, BEAT_CODES.index(S))},
     }
 
 

@@ -8,8 +8,8 @@ from ecgedge.data.record import NO_SPANS, Record, within
 from ecgedge.evaluate.bootstrap import Scores, count, patient_weights, ratio, with_intervals
 from ecgedge.evaluate.outcome import Outcome
 from ecgedge.events import Beat, Episode, Window
+from ecgedge.labels import AF, BEAT_CODES, EPISODES, N, S, counted_as
 from ecgedge.stream import patterns
-from ecgedge.stream.decide import AF
 from ecgedge.stream.tally import Tally
 from ecgedge.stream.timeline import SHORTEST_AF_S, Stretch
 
@@ -24,7 +24,7 @@ def episode_scores(outcomes: Sequence[Outcome], skip_s: float) -> Scores:
         "annotated": [each.record.episodes_s for each in outcomes],
         "rule": [_by_rule(each.record) for each in outcomes],
     }
-    for label in (AF, *patterns.LABELS):
+    for label in EPISODES:
         for kind, spans in references.items():
             pairs = zip(outcomes, spans, strict=True)
             totals = weights @ [_counts(label, each.get(label, NO_SPANS), outcome, skip_s) for outcome, each in pairs]
@@ -46,26 +46,26 @@ def early_beat_windows(outcome: Outcome) -> tuple[int, int]:
     record, windows = outcome.record, outcome.result.windows
     assert record.beat_times_s is not None
     spans_s = _spans(windows)
-    s_beats = np.diff(record.beat_times_s[record.beat_labels == "S"].searchsorted(spans_s))[:, 0]
+    s_beats = np.diff(record.beat_times_s[record.beat_labels == S].searchsorted(spans_s))[:, 0]
     frequent = (s_beats >= FREQUENT_S_BEATS) & ~_overlaps_s(spans_s, record.fibrillation_s).any(axis=1)
     return frequent.sum(), (frequent & np.array([window.rhythm == AF for window in windows], bool)).sum()
 
 
 def _by_rule(record: Record) -> dict[str, np.ndarray]:
     assert record.beat_times_s is not None
-    times_s, tally = record.beat_times_s, Tally("NSV")
-    labels = np.where(np.isin(record.beat_labels, ("S", "V")), record.beat_labels, "N")
-    labels[(labels == "S") & within(times_s, record.fibrillation_s)] = "N"
+    times_s, tally = record.beat_times_s, Tally()
+    known = np.where(np.isin(record.beat_labels, BEAT_CODES), record.beat_labels, N)
+    labels = map(counted_as, known.tolist(), within(times_s, record.fibrillation_s).tolist())
     intervals_ms = 1000 * np.diff(times_s, prepend=times_s[:1])
     intervals_ms[1:] *= ~_overlaps_s(np.column_stack((times_s[:-1], times_s[1:])), record.unscored_s).any(axis=1)
-    for time_s, label, interval_ms in zip(times_s.tolist(), labels.tolist(), intervals_ms.tolist(), strict=True):
+    for time_s, label, interval_ms in zip(times_s.tolist(), labels, intervals_ms.tolist(), strict=True):
         tally.waiting.append(Beat(time_s, label, 1.0, interval_ms or None))
     episodes = [
         *patterns.pauses_in(tally.waiting).values(),
         *tally.settle(Stretch(np.inf, readable=True, in_af=False)),
         *tally.interrupt(),
     ]
-    return {label: _spans([each for each in episodes if each.label == label]) for label in patterns.LABELS}
+    return {label: _spans([each for each in episodes if each.label == label]) for label in EPISODES}
 
 
 def _counts(label: str, reference_s: np.ndarray, outcome: Outcome, skip_s: float) -> list[float]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ecgedge.evaluate.bootstrap import Scores
 from ecgedge.evaluate.run import POOLED
+from ecgedge.labels import ECTOPIC
 
 _WORST = 3
 
@@ -92,7 +93,7 @@ def tables(scores: Scores, subgroups: bool = False) -> Iterator[Table]:
         return rows
 
     beats, rhythm, findings = sets("beats"), sets("rhythm"), sets("findings")
-    classes = {f"{name}: {label}": row["classes"][label] for label in "VS" for name, row in beats.items()}
+    classes = {f"{name}: {label}": row["classes"][label] for label in reversed(ECTOPIC) for name, row in beats.items()}
     for name, row in scores["beats"].items():
         if row["classes"]["S_outside_af"] != row["classes"]["S"]:
             classes[f"{name}: S outside AF"] = row["classes"]["S_outside_af"]

@@ -12,14 +12,6 @@ from ecgedge.io.recording import BLOCK, Stored
 from ecgedge.io.source import Source
 from ecgedge.io.words import choose_lead, lead_named, mv_per_unit
 
-RHYTHM_NOTES = {
-    "af": "(AFIB",
-    "flutter": "(AFL",
-    "bigeminy": "(B",
-    "trigeminy": "(T",
-    "svt": "(SVTA",
-    "ventricular_run": "(VT",
-}
 _SUFFIXES = (".hea", ".dat", ".mat", ".atr")
 _BLOCK = 8 * BLOCK  # each call parses the header again
 

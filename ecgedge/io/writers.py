@@ -12,12 +12,15 @@ import msgspec
 import numpy as np
 
 from ecgedge.events import SCHEMA, Beat, Episode, Event, Gap, Summary
-from ecgedge.io.physionet import RHYTHM_NOTES
 from ecgedge.io.recording import Recording
+from ecgedge.labels import EPISODES
 
 _CSV_COLUMNS = ("recording", "type", "label", "t", "end", "confidence", "rr_ms")
-# WFDB has one rhythm at a time. Where episodes overlap, the first of these wins.
-_RHYTHM_ORDER = ("ventricular_run", "af", "svt", "bigeminy", "trigeminy")
+_RHYTHM_NOTES = {
+    label.code: label.annotation
+    for label in sorted(EPISODES.values(), key=lambda label: -label.precedence)
+    if label.annotation
+}
 _UNREADABLE_SUBTYPE = -1
 
 
@@ -92,7 +95,7 @@ class WfdbEncoder:
                     self._notes.append((event.t, event.label, 0, ""))
                 case Gap():
                     self._notes += [(event.start, "~", _UNREADABLE_SUBTYPE, ""), (event.end, "~", 0, "")]
-                case Episode() if event.label in _RHYTHM_ORDER:
+                case Episode() if event.label in _RHYTHM_NOTES:
                     self._rhythms.append(event)
                 case Episode():
                     self._notes += [
@@ -107,10 +110,10 @@ class WfdbEncoder:
         # One sample later, so that an episode's last beat is still in it.
         edges = [(each.start, 1, each.label) for each in self._rhythms]
         edges += [(each.end + 1 / self._rate_hz, -1, each.label) for each in self._rhythms if each.end < duration_s]
-        depths, current = dict.fromkeys(_RHYTHM_ORDER, 0), "(N"
+        depths, current = dict.fromkeys(_RHYTHM_NOTES, 0), "(N"
         for time_s, step, label in sorted(edges):
             depths[label] += step
-            if (note := next((RHYTHM_NOTES[name] for name, depth in depths.items() if depth), "(N")) != current:
+            if (note := next((_RHYTHM_NOTES[name] for name, depth in depths.items() if depth), "(N")) != current:
                 current = note
                 yield time_s, "+", 0, note
 

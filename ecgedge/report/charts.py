@@ -15,11 +15,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ecgedge.events import Summary
+from ecgedge.labels import AF, BEATS, ECTOPIC, OTHER, RHYTHMS, UNREADABLE, N
 from ecgedge.plot import COLOURS
 from ecgedge.result import Result
 from ecgedge.stream.average import BEAT_RATE_HZ, PEAK
 from ecgedge.stream.meter import Meter
-from ecgedge.wording import RHYTHMS, clock
+from ecgedge.wording import clock
 
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -63,7 +64,7 @@ def over_time(result: Result, width_inches: float) -> Figure:
     rates_bpm = np.where(result.readable, 60_000 / result.rr_ms, np.nan)
     if duration_s <= _BEAT_BY_BEAT_S:
         axes.plot(result.beat_times, rates_bpm, color=_INK, linewidth=1, marker=".", markersize=3)
-        for label in ("S", "V"):
+        for label in ECTOPIC:
             these = (result.beat_labels == label) & result.counted
             axes.plot(result.beat_times[these], rates_bpm[these], "o", color=COLOURS[label], markersize=5)
     else:
@@ -81,7 +82,7 @@ def over_time(result: Result, width_inches: float) -> Figure:
     axes.set_axisbelow(True)
     for label, spans_s in _ribbon(result).items():
         # The outline keeps a short episode visible in a long day.
-        style: dict[str, Any] = {"color": COLOURS[label], "linewidth": 0.8 * (label == "af"), "clip_on": False}
+        style: dict[str, Any] = {"color": COLOURS[label], "linewidth": 0.8 * (label == AF), "clip_on": False}
         axes.broken_barh(spans_s, (-0.11, 0.09), transform=axes.get_xaxis_transform(), **style)
     return figure
 
@@ -90,22 +91,22 @@ def _ribbon(result: Result) -> dict[str, list[tuple[float, float]]]:
     """By rhythm, each span's start and length. AF is drawn last, and only where there is an episode."""
     step_s = result.summary.duration_s / _BINS
     rhythms = result.rhythm_at((np.arange(_BINS) + 0.5) * step_s)
-    rhythms[rhythms == "af"] = "other"
+    rhythms[rhythms == AF] = OTHER
     firsts = np.append(0, (rhythms[1:] != rhythms[:-1]).nonzero()[0] + 1)
-    spans_s: dict[str, list[tuple[float, float]]] = {label: [] for label in ("normal", "other", "unreadable")}
+    spans_s: dict[str, list[tuple[float, float]]] = {label: [] for label in RHYTHMS if label != AF}
     for first, count in zip(firsts, np.diff(firsts, append=_BINS), strict=True):
         spans_s[rhythms[first]].append((first * step_s, count * step_s))
-    return spans_s | {"af": [(each.start, each.end - each.start) for each in result.episodes if each.label == "af"]}
+    return spans_s | {AF: [(each.start, each.end - each.start) for each in result.episodes if each.label == AF]}
 
 
 def poincare(result: Result) -> Figure | None:
-    rr_ms, labels = np.where(result.readable, result.rr_ms, np.nan), np.where(result.counted, result.beat_labels, "N")
+    rr_ms, labels = np.where(result.readable, result.rr_ms, np.nan), np.where(result.counted, result.beat_labels, N)
     known = np.isfinite(rr_ms[:-1] + rr_ms[1:])
     if known.sum() < 3:
         return None
     figure, axes = _axes(NARROW_INCHES, 3.3)
     many = known.sum() > _MOST_DOTS
-    for label in ("N", "S", "V"):
+    for label in BEATS:
         these = known & (labels[:-1] == label)
         style: dict[str, Any] = {
             "markersize": 1.6 if many else 4,
@@ -113,7 +114,7 @@ def poincare(result: Result) -> Figure | None:
             "rasterized": bool(many),
             "mew": 0,
         }
-        axes.plot(rr_ms[:-1][these], rr_ms[1:][these], "o", color=_INK if label == "N" else COLOURS[label], **style)
+        axes.plot(rr_ms[:-1][these], rr_ms[1:][these], "o", color=_INK if label == N else COLOURS[label], **style)
     # The same wide axes for a steady pulse, so that its small scatter does not look like AF.
     middle_ms, (lowest_ms, highest_ms) = np.nanmedian(rr_ms), np.nanquantile(rr_ms, (0, 0.9999))
     limits_ms = max(min(lowest_ms - 50, middle_ms - 300), 0), max(highest_ms + 50, middle_ms + 300)
@@ -137,14 +138,14 @@ def median_beat(result: Result) -> Figure | None:
 def history(times: Sequence[datetime] | Sequence[int], summaries: Sequence[Summary], width_inches: float) -> Figure:
     """A dot for each recording. One with no heart rate is a tick at the bottom."""
     figure, axes = _axes(width_inches, 2.4)
-    for label in sorted(RHYTHMS, key=lambda label: label == "af"):
+    for label in sorted(RHYTHMS, key=lambda label: label == AF):
         these = [
             (time, each.heart_rate_bpm or 0.03)
             for time, each in zip(times, summaries, strict=True)
             if each.rhythm == label
         ]
         style: dict[str, Any] = (
-            {"marker": "|", "transform": axes.get_xaxis_transform()} if label == "unreadable" else {"marker": "o"}
+            {"marker": "|", "transform": axes.get_xaxis_transform()} if label == UNREADABLE else {"marker": "o"}
         )
         style |= {"markersize": 3 if len(times) > _MOST_DOTS else 5, "rasterized": len(times) > _MOST_DOTS}
         if these:

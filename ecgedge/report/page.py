@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from ecgedge import wording
+from ecgedge import labels, wording
 from ecgedge.events import Summary
 from ecgedge.io import Recording
 from ecgedge.plot import COLOURS, SCALE, SLIVER_S
@@ -24,7 +24,6 @@ from ecgedge.text import printable
 
 _MOST_SHOWN, _MOST_STRIPS_IN_HISTORY, _MOST_EPISODES = 12, 4, 5
 _FIGURE_S = 30
-_GRAVITY = {"af": 0, "other": 1, "normal": 2}
 
 
 class Entry(NamedTuple):
@@ -46,7 +45,7 @@ def recording_page(recording: Recording, result: Result) -> str:
 def history_page(entries: Sequence[Entry], failed: Sequence[int], new_stream: Callable[..., Stream]) -> str:
     """Every recording has a row. The latest, and then the gravest, are shown in full."""
     latest_first = sorted(entries, key=lambda each: (each.time or datetime.min, -each.number), reverse=True)
-    gravest = sorted(latest_first[1:], key=lambda each: _GRAVITY.get(each.summary.rhythm, len(_GRAVITY)))
+    gravest = sorted(latest_first[1:], key=lambda each: -labels.RHYTHMS[each.summary.rhythm].attention)
     shown = {each.number for each in (latest_first[0], *gravest[: _MOST_SHOWN - 1])}
     dated = all(each.time for each in entries)
     times: list[Any] = [each.time if dated else each.number for each in entries]
@@ -75,7 +74,7 @@ def history_page(entries: Sequence[Entry], failed: Sequence[int], new_stream: Ca
 def _detail(recording: Recording, result: Result, most_strips: int | None) -> dict[str, Any]:
     summary = result.summary
     strips = sorted(strips_of(result)[:most_strips], key=lambda strip: strip.start_s)
-    longest = [each for label in wording.SPANS for each in longest_of(result, label)[:_MOST_EPISODES] if label != "gap"]
+    longest = [each for label in labels.EPISODES for each in longest_of(result, label)[:_MOST_EPISODES]]
     figures = {"Poincaré plot": charts.poincare(result), "Median normal beat": charts.median_beat(result)}
     return {
         "about": wording.about(recording, summary),
@@ -114,5 +113,5 @@ def _render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     return environment.get_template(template).render(
-        wording=wording, printable=printable, colours=COLOURS, scale=SCALE, **values
+        labels=labels, wording=wording, printable=printable, colours=COLOURS, scale=SCALE, **values
     )

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ecgedge.events import Episode, Gap
+from ecgedge.labels import ECTOPIC, GAP, SPANS
 from ecgedge.plot import ROW_S
 from ecgedge.result import Result
-from ecgedge.wording import BEATS, EPISODES, SPANS, length
+from ecgedge.wording import length
 
 WHOLE_S = 120  # a recording up to this long is shown whole
 _MOST, _EACH_KIND = 24, 3
@@ -41,26 +42,24 @@ def strips_of(result: Result) -> list[Strip]:
 
 
 def longest_of(result: Result, label: str) -> list[Episode | Gap]:
-    spans = [*result.gaps] if label == "gap" else [each for each in result.episodes if each.label == label]
+    spans = [*result.gaps] if label == GAP.code else [each for each in result.episodes if each.label == label]
     return sorted(spans, key=lambda each: each.start - each.end)
 
 
 def _episodes(result: Result) -> Iterator[list[Strip]]:
-    for label in SPANS:
-        longest = longest_of(result, label)[: 1 if label == "gap" else _EACH_KIND]
-        # AF is timed only to within some seconds, and a pause can be longer than a row.
-        rows = {"af": 3, "pause": 2}.get(label, 1)
+    for code, label in SPANS.items():
+        longest, rows = longest_of(result, code)[: 1 if label is GAP else _EACH_KIND], label.strip_rows
         yield [
-            Strip(f"{EPISODES[label]} of {length(each.end - each.start)}", each.start - _LEAD_IN_S * rows, ROW_S * rows)
+            Strip(f"{label.words} of {length(each.end - each.start)}", each.start - _LEAD_IN_S * rows, ROW_S * rows)
             for each in longest
         ]
 
 
 def _ectopics(result: Result) -> Iterator[list[Strip]]:
-    for label in ("V", "S"):
-        times_s = result.beat_times[(result.beat_labels == label) & result.counted]
+    for code, label in reversed(ECTOPIC.items()):
+        times_s = result.beat_times[(result.beat_labels == code) & result.counted]
         spread_s = [part[len(part) // 2] for part in np.array_split(times_s, _EACH_KIND) if len(part)]
-        yield [Strip(f"{BEATS[label].capitalize()} beat ({label})", time_s - ROW_S / 2) for time_s in spread_s]
+        yield [Strip(f"{label.words.capitalize()} beat ({code})", time_s - ROW_S / 2) for time_s in spread_s]
 
 
 def _rates(result: Result) -> Iterator[list[Strip]]:

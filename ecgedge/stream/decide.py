@@ -5,12 +5,10 @@ from itertools import repeat
 import numpy as np
 
 from ecgedge.events import Window, in_bulk
+from ecgedge.labels import AF, FAST_BPM, NORMAL, OTHER, SLOW_BPM, UNREADABLE, finding
 from ecgedge.runtime.bundle import ModelEntry
 from ecgedge.runtime.graph import sigmoid, softmax
-from ecgedge.stream.patterns import FAST_BPM, SLOW_BPM
-from ecgedge.stream.reasons import RHYTHM_WORDS
 
-NORMAL, AF, OTHER, UNREADABLE = "normal", "af", "other", "unreadable"
 AF_MARGIN = 24  # logit steps by which `other` must lead `af` to become `normal`
 
 
@@ -21,7 +19,7 @@ class Decider:
         self._declined = np.array([label == UNREADABLE for label in entry.labels], float)
         assessed = entry.assessed
         self._outputs, self._names = np.array(list(assessed), int), [each.name for each in assessed.values()]
-        self._limits = np.array([(each.name in RHYTHM_WORDS and each.threshold) or 1 for each in assessed.values()])
+        self._limits = np.array([(finding(each.name).of_rhythm and each.threshold) or 1 for each in assessed.values()])
 
     def windows(
         self,

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ecgedge.events import Beat, Episode
+from ecgedge.labels import BRADYCARDIA, FAST_BPM, PAUSE, SLOW_BPM, TACHYCARDIA
 
 _PAUSE_MS = 3000
-SLOW_BPM, FAST_BPM = 50, 100
 SHORTEST_RATE_S = 15
 RATE_INTERVALS = 8
 _SLOW_S, _FAST_S = 60 / SLOW_BPM, 60 / FAST_BPM
@@ -18,16 +18,15 @@ _PATIENCE = {
     "svt": 1,
     "bigeminy": 2,
     "trigeminy": 3,
-    "bradycardia": RATE_INTERVALS,
-    "tachycardia": RATE_INTERVALS,
+    BRADYCARDIA: RATE_INTERVALS,
+    TACHYCARDIA: RATE_INTERVALS,
 }
-LABELS = ("pause", *_PATIENCE)
 
 
 def pauses_in(beats: Iterable[Beat]) -> dict[int, Episode]:
     """By the index of the beat that ends each."""
     return {
-        index: Episode("pause", round(beat.t - beat.rr_ms / 1000, 4), beat.t)
+        index: Episode(PAUSE, round(beat.t - beat.rr_ms / 1000, 4), beat.t)
         for index, beat in enumerate(beats)
         if beat.rr_ms and beat.rr_ms >= _PAUSE_MS
     }
@@ -110,9 +109,9 @@ class Patterns:
     def _close(self, name: str) -> None:
         run = self._open.pop(name)
         sustained = run.end_s - run.start_s >= SHORTEST_RATE_S and _rate_label(run.interval_s) == name
-        if sustained or name not in ("bradycardia", "tachycardia"):
+        if sustained or name not in (BRADYCARDIA, TACHYCARDIA):
             self.ended.append(Episode(name, run.start_s, run.end_s))
 
 
 def _rate_label(interval_s: float) -> str | None:
-    return "bradycardia" if interval_s > _SLOW_S else "tachycardia" if interval_s < _FAST_S else None
+    return BRADYCARDIA if interval_s > _SLOW_S else TACHYCARDIA if interval_s < _FAST_S else None

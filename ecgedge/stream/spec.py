@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ecgedge.labels import FINDINGS
 from ecgedge.runtime.graph import LOGIT_SCALE
 from ecgedge.stream import (
     candidates,
@@ -9,7 +10,6 @@ from ecgedge.stream import (
     describe,
     frontend,
     gaps,
-    reasons,
     referee,
     scaling,
     segment,
@@ -75,7 +75,7 @@ def pipeline_spec() -> dict[str, Any]:
         "decision": {
             "rule": "the largest logit; the first label wins a tie",
             "logit_scale": LOGIT_SCALE,
-            "rhythm_findings": list(reasons.RHYTHM_WORDS),
+            "rhythm_findings": [code for code, label in FINDINGS.items() if label.of_rhythm],
         },
     }
 

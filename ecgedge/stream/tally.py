@@ -1,11 +1,11 @@
 """What the beats add up to: counts, the range of the heart rate, its variability, and episodes."""
 
 from collections import deque
-from collections.abc import Sequence
 from itertools import product
 from math import inf, sqrt
 
 from ecgedge.events import Beat, Episode
+from ecgedge.labels import BEAT_CODES, N, counted_as
 from ecgedge.stream.patterns import Patterns
 from ecgedge.stream.timeline import Stretch
 
@@ -17,10 +17,10 @@ _PLAUSIBLE = (0.7, 1.4)  # of the recent mean; beyond that, a beat was likely mi
 class Tally:
     """Beats wait here until the windows have settled whether they are readable, and whether they are in AF."""
 
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self) -> None:
         self.waiting: deque[Beat] = deque()
         # By whether the beats were readable, and whether they were in AF.
-        self._counts = {kind: dict.fromkeys(labels, 0) for kind in product((False, True), (False, True))}
+        self._counts = {kind: dict.fromkeys(BEAT_CODES, 0) for kind in product((False, True), (False, True))}
         self.shortest_s, self.longest_s = inf, 0.0
         self.variability = Variability()
         self._patterns = Patterns()
@@ -37,19 +37,19 @@ class Tally:
                 continue
             if interval_ms is None:
                 patterns.interrupt()
-            # In AF every interval is irregular, so no beat is early.
-            mean_s = add_pattern(beat.t, "N" if in_af and label == "S" else label)
+            mean_s = add_pattern(beat.t, counted_as(label, in_af))
             if mean_s and not self.shortest_s <= mean_s <= self.longest_s:
                 self.shortest_s, self.longest_s = min(self.shortest_s, mean_s), max(self.longest_s, mean_s)
-            add_interval(interval_ms if label == self._last_label == "N" and not in_af else None)
+            add_interval(interval_ms if label == self._last_label == N and not in_af else None)
             self._last_label = label
         return self._ended() if readable else self.interrupt()
 
     def counts(self, only_readable: bool = False) -> dict[str, int]:
         """By label, without the S beats in AF."""
         parts = [(in_af, each) for (readable, in_af), each in self._counts.items() if readable or not only_readable]
-        labels = parts[0][1]
-        return {label: sum(each[label] for in_af, each in parts if not (in_af and label == "S")) for label in labels}
+        return {
+            code: sum(each[code] for in_af, each in parts if counted_as(code, in_af) == code) for code in BEAT_CODES
+        }
 
     @property
     def readable_beats(self) -> int:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ecgedge.events import Episode, Window
-from ecgedge.stream.decide import AF, UNREADABLE
+from ecgedge.labels import AF, UNREADABLE
 from ecgedge.stream.windows import HOP_S
 
 SHORTEST_AF_S = 30.0  # the usual clinical threshold

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from ecgedge.events import Beat, Episode, Gap, Summary, Window
+from ecgedge.labels import AF, ECTOPIC, NORMAL, OTHER, PAUSE, UNREADABLE
 from ecgedge.runtime.bundle import ModelEntry
-from ecgedge.stream.decide import AF, NORMAL, OTHER, UNREADABLE
 from ecgedge.stream.patterns import pauses_in
 from ecgedge.stream.reasons import reasons
 from ecgedge.stream.stopwatch import stage
@@ -20,7 +20,7 @@ class Verdict:
     def __init__(self, entries: Mapping[str, ModelEntry]) -> None:
         self.judged_s = 0.0
         self._thresholds = {each.name: each.threshold for each in entries["window"].findings if each.threshold}
-        self._timeline, self._tally = Timeline(), Tally(entries["classifier"].labels)
+        self._timeline, self._tally = Timeline(), Tally()
         self._held: list[Window] = []
         self._episodes: Counter[str] = Counter()
         self._settled_s = self._af_s = self._readable_s = self._gap_s = 0.0
@@ -34,7 +34,7 @@ class Verdict:
         """Return the pauses, which wait for no window, by the index of the beat that ends each."""
         self._tally.waiting.extend(beats)
         pauses = pauses_in(beats)
-        self._episodes["pause"] += len(pauses)
+        self._episodes[PAUSE] += len(pauses)
         return pauses
 
     @stage("episodes and summary")
@@ -102,7 +102,7 @@ class Verdict:
             reason,
             round(min(rates_bpm), 1),
             round(max(rates_bpm), 1),
-            {label: round(count / beats, 4) for label, count in counts.items() if label != "N"},
+            {label: round(count / beats, 4) for label, count in counts.items() if label in ECTOPIC},
             tally.variability.sdnn_ms,
             tally.variability.rmssd_ms,
         )

@@ -14,9 +14,10 @@ from ecgedge.data.diagnoses import ECHO_LVH, FINDINGS, LVEF_CLASSES
 from ecgedge.data.echo import ECHO_NAME
 from ecgedge.data.leads import INDEPENDENT, LEAD_SETS
 from ecgedge.data.measurements import MEASUREMENTS_NAME, read_measurements
-from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS, Record, Split
+from ecgedge.data.record import Record, Split
 from ecgedge.data.table import DEFAULT_NAME, Table, is_table, label_named, lists_files, table_path
 from ecgedge.errors import InputError
+from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
 from ecgedge.study.cohort import Case, Cohort, Ecg, Form
 
 _SHARES: dict[Split, float] = {"train": 0.6, "validation": 0.15, "test": 0.25}
@@ -62,7 +63,7 @@ def _has_measurements(request: Request) -> bool:
     if data.is_file():
         return not lists_files(data)
     others = (DEFAULT_NAME, "cinc2017", *_RESTING, *_HOLTER)
-    known = request.task in ("beats", "rhythm", "findings", "lvef", *FINDINGS, *RHYTHM_LABELS)
+    known = request.task in ("beats", "rhythm", "findings", "lvef", *FINDINGS, *RHYTHM_CODES)
     if (data / DEFAULT_NAME).exists() and not known:
         known = request.task in Table(data / DEFAULT_NAME).findings
     for_recordings = known and any((data / name).exists() for name in others)
@@ -136,7 +137,7 @@ def _sets(request: Request) -> list[str]:
         )
     if request.task == "beats":
         groups = [_HOLTER[:1], _HOLTER[1:]]
-    elif request.task in ("rhythm", *RHYTHM_LABELS) and request.leads == "I":
+    elif request.task in ("rhythm", *RHYTHM_CODES) and request.leads == "I":
         groups.insert(0, ("cinc2017",))
     usable = [*chain(*groups)]
     if strange := [name for name in request.sets if name not in usable]:
@@ -152,14 +153,14 @@ def _sets(request: Request) -> list[str]:
 def _task(request: Request, table: Table | None) -> _Task:
     name, findings = request.task, table.findings if table else list(FINDINGS)
     if name == "beats":
-        return _Task(BEAT_LABELS, True, "Beats are at their annotated times, in the first lead of each record.")
+        return _Task(BEAT_CODES, True, "Beats are at their annotated times, in the first lead of each record.")
     if name in ("rhythm", "findings"):
-        return _Task(RHYTHM_LABELS, True) if name == "rhythm" else _Task(findings, False)
+        return _Task(RHYTHM_CODES, True) if name == "rhythm" else _Task(findings, False)
     if name == "lvef" and LVEF_CLASSES[0] in findings:
         return _Task(LVEF_CLASSES, True)
     if name == "lvh" and ECHO_LVH in findings:
         return _Task([ECHO_LVH], False, "LVH is from echo: a mass index above 95 g/m² in women and 115 in men.")
-    if name in findings or name in RHYTHM_LABELS:
+    if name in findings or name in RHYTHM_CODES:
         note = "LVH is as read from the ECG, not from echo. The readers used voltage criteria themselves."
         return _Task([name], False, note * (name == "lvh"))
     hint = f"lvef needs a column lvef in {ECHO_NAME}. " * (name == "lvef")
@@ -169,7 +170,7 @@ def _task(request: Request, table: Table | None) -> _Task:
 
 
 def _beats(ecg: Ecg, most: int | None, rng: np.random.Generator) -> list[tuple[Case, np.ndarray]]:
-    truth = ecg.record.beat_labels[:, None] == np.array(BEAT_LABELS)
+    truth = ecg.record.beat_labels[:, None] == np.array(BEAT_CODES)
     beats = np.sort(rng.permutation(truth.any(axis=1).nonzero()[0])[:most])
     return [(Case(ecg, beat), truth[beat]) for beat in beats.tolist()]
 
@@ -182,8 +183,8 @@ def _whole(ecg: Ecg, task: _Task) -> list[tuple[Case, np.ndarray]]:
 
 
 def _known(record: Record) -> Mapping[str, bool]:
-    possible = record.rhythms or RHYTHM_LABELS
-    rhythms = {label: label in possible for label in RHYTHM_LABELS if label not in possible or len(possible) == 1}
+    possible = record.rhythms or RHYTHM_CODES
+    rhythms = {label: label in possible for label in RHYTHM_CODES if label not in possible or len(possible) == 1}
     return rhythms | dict(record.findings)
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ecgedge.data import augment
-from ecgedge.data.record import BEAT_LABELS, Record, nearest, within
+from ecgedge.data.record import Record, nearest, within
+from ecgedge.labels import BEAT_CODES
 from ecgedge.stream.beats import BeatFinder
 from ecgedge.stream.candidates import candidate_segments, find_candidates
 from ecgedge.stream.describe import FEATURES
@@ -113,7 +114,7 @@ class ClassifierSampler(Sampler):
             labels = np.where(distance_s < _OTHER_WAVE_S, record.beat_labels[index], labels)
             if record.beats_taught is not None:
                 taught = np.where(distance_s[:, None] < _OTHER_WAVE_S, record.beats_taught[index], np.nan)
-        allowed = labels[:, None] == np.array(BEAT_LABELS)
+        allowed = labels[:, None] == np.array(BEAT_CODES)
         kept = allowed.any(axis=1) & ~within(times_s, record.unscored_s)
         if thin:
             # Only beats far from any boundary are thinned, so the classes keep their odds where it matters.

@@ -7,9 +7,9 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS
 from ecgedge.data.table import is_table
 from ecgedge.errors import InputError
+from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
 from ecgedge.runtime.bundle import Bundle
 from ecgedge.runtime.graph import receptive_field
 from ecgedge.runtime.layout import MODEL_GRAPHS
@@ -38,8 +38,8 @@ class Shape(NamedTuple):
 SHAPES = {
     "detector": Shape(candidates.BEFORE + candidates.AFTER, 1, 0, ("noise", "beat")),
     "referee": Shape(referee.BINS, 1, len(referee.FEATURES), ("noise", "beat")),
-    "classifier": Shape(segment.BEFORE + segment.AFTER, len(describe.CHANNELS), len(describe.FEATURES), BEAT_LABELS),
-    "window": Shape(RATE_HZ, 1, statistics.FEATURE_COUNT, RHYTHM_LABELS, pooled=True),
+    "classifier": Shape(segment.BEFORE + segment.AFTER, len(describe.CHANNELS), len(describe.FEATURES), BEAT_CODES),
+    "window": Shape(RATE_HZ, 1, statistics.FEATURE_COUNT, RHYTHM_CODES, pooled=True),
 }
 
 

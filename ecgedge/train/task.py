@@ -14,6 +14,7 @@ from ecgedge.data.corpora import read_corpus
 from ecgedge.data.ectopy import ventricular_beats
 from ecgedge.data.record import Record, Split
 from ecgedge.errors import InputError
+from ecgedge.labels import BEAT_CODES, RHYTHM_CODES, UNREADABLE
 from ecgedge.runtime.backends import Model
 from ecgedge.train.beat_sampling import ClassifierSampler, DetectorSampler, RefereeSampler
 from ecgedge.train.examples import BeatExamples, Examples, Sample, WindowExamples
@@ -30,8 +31,8 @@ _SAMPLERS: dict[str, type[Sampler]] = {
 _SCORED = {
     "detector": ("beat",),
     "referee": ("beat",),
-    "classifier": ("N", "S", "V"),
-    "window": ("normal", "af", "other"),
+    "classifier": BEAT_CODES,
+    "window": tuple(code for code in RHYTHM_CODES if code != UNREADABLE),
 }
 
 _FEWEST_POSITIVES = 2

@@ -9,7 +9,8 @@ import numpy as np
 
 from ecgedge.data import augment
 from ecgedge.data.diagnoses import RHYTHM_FINDINGS, implied_findings
-from ecgedge.data.record import RHYTHM_LABELS, Record, within
+from ecgedge.data.record import Record, within
+from ecgedge.labels import ECTOPIC, RHYTHM_CODES
 from ecgedge.runtime.backends import Model
 from ecgedge.runtime.graph import warmup_steps
 from ecgedge.stream.beats import BeatFinder
@@ -48,7 +49,7 @@ class WindowSampler(Sampler):
         in_af = within(window.beat_times_s, window.fibrillation_s)
         if in_af.any() and in_af.all():
             rhythm, findings = "af", {}
-        elif not in_af.any() and np.isin(window.beat_labels, ("S", "V")).sum() >= 3:
+        elif not in_af.any() and np.isin(window.beat_labels, list(ECTOPIC)).sum() >= 3:
             rhythm, findings = "other", _ectopic_findings(window)
         else:
             return None
@@ -107,10 +108,10 @@ class WindowSampler(Sampler):
             counted = np.append(usable, False)[described.beats.position // RATE_HZ]
             rows = BeatStatistics().rows(described, logits)[counted]
         features = pool_beats(rows, np.array([0]), np.array([len(rows)]), usable.sum(keepdims=True)).features
-        allowed = np.array([[label in record.rhythms or not record.rhythms for label in RHYTHM_LABELS]])
+        allowed = np.array([[label in record.rhythms or not record.rhythms for label in RHYTHM_CODES]])
         findings = np.array([[record.findings.get(name, np.nan) for name in self.recipe.findings]], np.float32)
         first = max(lead_in_s - warmup_s, 0)
-        outputs = (*RHYTHM_LABELS, *self.recipe.findings)
+        outputs = (*RHYTHM_CODES, *self.recipe.findings)
         taught = np.array([[record.taught.get(name, np.nan) for name in outputs]]) if record.taught else None
         return Sample(trunk_input(view, first, seconds), features, allowed, usable[first:], findings, taught)
 

@@ -12,11 +12,12 @@ import numpy as np
 import torch
 from scipy.special import expit, softmax
 
-from ecgedge.data.record import BEAT_LABELS, RHYTHM_LABELS, UNLABELLED, Record, Split, nearest
+from ecgedge.data.record import UNLABELLED, Record, Split, nearest
 from ecgedge.data.table import is_table
 from ecgedge.errors import InputError
 from ecgedge.evaluate.beats import MATCH_S
 from ecgedge.evaluate.run import showing_all
+from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
 from ecgedge.result import analyze
 from ecgedge.runtime import budget, graph
 from ecgedge.runtime.bundle import Bundle, Models, load_models
@@ -55,8 +56,8 @@ class Shipped(Model):
         if cohort.columns:
             return "it needs recordings"
         known = {
-            *BEAT_LABELS,
-            *RHYTHM_LABELS,
+            *BEAT_CODES,
+            *RHYTHM_CODES,
             *(each.name for each in Bundle.open().manifest.models["window"].findings),
         }
         return None if known >= set(cohort.labels) else f"it does not know {min(set(cohort.labels) - known)}"
@@ -116,11 +117,11 @@ def _records(cohort: Cohort, taught: np.ndarray | None) -> Mapping[tuple[str, Sp
             beats = np.array([cohort.cases[row].beat for row in found])
             labels, chances = (
                 np.full(len(record.beat_labels), UNLABELLED),
-                np.full((len(record.beat_labels), 3), np.nan),
+                np.full((len(record.beat_labels), len(BEAT_CODES)), np.nan),
             )
             labels[beats] = record.beat_labels[beats]
             if taught is not None:
-                chances[np.ix_(beats, np.isin(BEAT_LABELS, cohort.labels))] = taught[found]
+                chances[np.ix_(beats, np.isin(BEAT_CODES, cohort.labels))] = taught[found]
             record = replace(record, beat_labels=labels, beats_taught=chances if teaches else None)
         else:
             findings = {name: value for name, value in record.findings.items() if name in cohort.labels}
@@ -177,9 +178,9 @@ def _of_recording(record: Record, models: Models, network: Network) -> Iterator[
     """From the stream's summary, and in float from the whole recording. Both decline what the stream declines."""
     summary = analyze(record.leads_mv[0], record.rate_hz, model=models).summary
     stated = summary.probabilities or {"unreadable": 1.0}
-    int8 = [stated.get(name, 0.0) for name in RHYTHM_LABELS]
+    int8 = [stated.get(name, 0.0) for name in RHYTHM_CODES]
     int8 += [summary.findings.get(name, np.nan) for name in network.recipe.findings]
     yield np.array([int8])
     if batch := recording_batch(record, network.recipe, models.graphs):
-        logits, count = network(batch).numpy(), len(RHYTHM_LABELS)
+        logits, count = network(batch).numpy(), len(RHYTHM_CODES)
         yield np.hstack((softmax(logits[:, :count], axis=1), expit(logits[:, count:]))) + 0 * np.array(int8)

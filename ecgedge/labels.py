@@ -1,0 +1,195 @@
+"""Every beat, rhythm, episode and finding. The terminal, the reports, WFDB files and the C take theirs from here."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Attention(IntEnum):
+    """How much a label should concern a wearer. No level says that a wearer is well."""
+
+    UNKNOWN = -1  # nothing could be read
+    NONE = 0
+    MINOR = 1
+    MAJOR = 2
+    URGENT = 3
+
+
+_GREEN, _AMBER, _RED, _GREY = "#1a7f4b", "#b26a00", "#c62828", "#757575"
+
+
+@dataclass(frozen=True)
+class Label:
+    code: str  # as events, files and C name it
+    words: str  # as a wearer reads it
+    attention: Attention
+    colour: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class BeatLabel(Label):
+    annotations: str  # the WFDB symbols of its ANSI/AAMI EC57 class; it is written as its code
+    counted: str = ""  # follows a number in the reason for `other`; {s} is the plural's ending
+    ectopic: bool = False
+    needs_sinus: bool = False  # in AF every interval is irregular, so a beat that is only early counts as normal
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpisodeLabel(Label):
+    heading: str  # above a list of them
+    counted: str = ""
+    annotation: str = ""  # its WFDB rhythm note; without one, it is written as a comment at each end
+    precedence: int = 0  # WFDB has one rhythm at a time: the highest wins, and then the first in the table
+    on_paper: str = ""  # its name on a trace, if not its code
+    strip_rows: int = 1  # of 10 s, in a report
+    of_rate: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class FindingLabel(Label):
+    attention: Attention = Attention.MINOR
+    colour: str = _AMBER
+    of_rhythm: bool = False  # of rhythm or conduction. The others, such as hypertrophy, leave a rhythm `normal`.
+
+
+N, S, V = "N", "S", "V"
+NORMAL, AF, OTHER, UNREADABLE = "normal", "af", "other", "unreadable"
+PAUSE, BRADYCARDIA, TACHYCARDIA = "pause", "bradycardia", "tachycardia"
+SLOW_BPM, FAST_BPM = 50, 100
+
+_NONE, _MINOR, _MAJOR = Attention.NONE, Attention.MINOR, Attention.MAJOR
+
+# Beats and rhythms are in the order of their network's outputs.
+_BEATS = (
+    BeatLabel(N, "normal", _NONE, "#6b6b6b", annotations="NLRB"),
+    BeatLabel(
+        S,
+        "supraventricular",
+        _MINOR,
+        "#1565c0",
+        annotations="AaJSejn",
+        counted="early atrial beat{s}",
+        ectopic=True,
+        needs_sinus=True,
+    ),
+    BeatLabel(V, "ventricular", _MINOR, "#8e24aa", annotations="VEr", counted="ventricular beat{s}", ectopic=True),
+)
+_RHYTHMS = (
+    Label(NORMAL, "Normal", _NONE, _GREEN),
+    Label(AF, "Atrial fibrillation", _MAJOR, _RED),
+    Label(OTHER, "Other rhythm", _MINOR, _AMBER),
+    Label(UNREADABLE, "Unreadable", Attention.UNKNOWN, _GREY),
+)
+# In the order in which they are listed to a wearer.
+_EPISODES = (
+    # AF is timed only to within some seconds, and a pause can be longer than a row.
+    EpisodeLabel(
+        AF, "AF episode", _MAJOR, _RED, heading="AF episodes", annotation="(AFIB", on_paper="AF", strip_rows=3
+    ),
+    EpisodeLabel(PAUSE, "Pause", _MAJOR, _AMBER, heading="Pauses", counted="pause{s}", strip_rows=2),
+    EpisodeLabel(
+        "ventricular_run",
+        "Ventricular run",
+        _MAJOR,
+        _AMBER,
+        heading="Ventricular runs",
+        counted="ventricular run{s}",
+        annotation="(VT",
+        precedence=1,
+    ),
+    EpisodeLabel(
+        "svt",
+        "Fast atrial run (SVT)",
+        _MINOR,
+        _AMBER,
+        heading="Fast atrial runs (SVT)",
+        counted="fast atrial run{s}",
+        annotation="(SVTA",
+        on_paper="SVT",
+    ),
+    EpisodeLabel(
+        "bigeminy",
+        "Ventricular bigeminy",
+        _MINOR,
+        _AMBER,
+        heading="Ventricular bigeminy",
+        counted="spell{s} of ventricular bigeminy",
+        annotation="(B",
+    ),
+    EpisodeLabel(
+        "trigeminy",
+        "Ventricular trigeminy",
+        _MINOR,
+        _AMBER,
+        heading="Ventricular trigeminy",
+        counted="spell{s} of ventricular trigeminy",
+        annotation="(T",
+    ),
+    EpisodeLabel(
+        BRADYCARDIA,
+        "Bradycardia",
+        _MINOR,
+        _AMBER,
+        heading="Bradycardia",
+        counted=f"spell{{s}} under {SLOW_BPM} bpm",
+        of_rate=True,
+    ),
+    EpisodeLabel(
+        TACHYCARDIA,
+        "Tachycardia",
+        _MINOR,
+        _AMBER,
+        heading="Tachycardia",
+        counted=f"spell{{s}} over {FAST_BPM} bpm",
+        of_rate=True,
+    ),
+)
+# A bundle may have others, such as a user's own. Those are worded as they are named.
+_FINDINGS = (
+    FindingLabel("sinus_rhythm", "sinus rhythm", attention=_NONE, colour=_GREEN),
+    FindingLabel("sinus_tachycardia", "sinus tachycardia"),
+    FindingLabel("atrial_fibrillation", "atrial fibrillation", attention=_MAJOR, colour=_RED),
+    FindingLabel("atrial_flutter", "atrial flutter", attention=_MAJOR, of_rhythm=True),
+    FindingLabel("atrial_premature_beat", "atrial premature beat"),
+    FindingLabel("ventricular_premature_beat", "ventricular premature beat"),
+    FindingLabel("bigeminy", "bigeminy"),
+    FindingLabel("psvt", "supraventricular tachycardia", of_rhythm=True),
+    FindingLabel("ectopic_atrial_rhythm", "ectopic atrial rhythm", of_rhythm=True),
+    FindingLabel("first_degree_av_block", "first-degree AV block", of_rhythm=True),
+    FindingLabel("second_degree_av_block", "second-degree AV block", attention=_MAJOR, of_rhythm=True),
+    FindingLabel("complete_heart_block", "complete heart block", attention=_MAJOR, of_rhythm=True),
+    FindingLabel("stemi", "ST-elevation infarction", attention=_MAJOR),
+    FindingLabel("lvh", "left ventricular hypertrophy or high voltage"),
+    FindingLabel("lbbb", "left bundle branch block", of_rhythm=True),
+    FindingLabel("rbbb", "right bundle branch block", of_rhythm=True),
+    FindingLabel("NORM", "normal ECG", attention=_NONE, colour=_GREEN),
+    FindingLabel("MI", "pattern of an infarction, of any age"),
+    FindingLabel("STTC", "ST or T wave change"),
+    FindingLabel("CD", "conduction disturbance"),
+    FindingLabel("HYP", "hypertrophy"),
+    FindingLabel("lvef_50_or_more", "ejection fraction of 50% or more", attention=_NONE, colour=_GREEN),
+    FindingLabel("lvef_40_to_49", "ejection fraction of 40 to 49%"),
+    FindingLabel("lvef_30_to_39", "ejection fraction of 30 to 39%"),
+    FindingLabel("lvef_under_30", "ejection fraction under 30%"),
+    FindingLabel("lvh_by_echo", "left ventricular hypertrophy, as echo would find it"),
+)
+
+BEATS = {label.code: label for label in _BEATS}
+RHYTHMS = {label.code: label for label in _RHYTHMS}
+EPISODES = {label.code: label for label in _EPISODES}
+FINDINGS = {label.code: label for label in _FINDINGS}
+
+BEAT_CODES, RHYTHM_CODES = tuple(BEATS), tuple(RHYTHMS)
+ECTOPIC = {code: label for code, label in BEATS.items() if label.ectopic}
+BENIGN_FINDINGS = frozenset(code for code, label in FINDINGS.items() if label.attention == Attention.NONE)
+
+GAP = EpisodeLabel("gap", "Gap", Attention.UNKNOWN, _GREY, heading="Gaps")
+SPANS = EPISODES | {GAP.code: GAP}  # whatever is listed with a start and an end
+
+
+def counted_as(beat: str, in_af: bool) -> str:
+    """The label under which a beat counts towards ectopy and episodes."""
+    return N if in_af and BEATS[beat].needs_sinus else beat
+
+
+def finding(code: str) -> FindingLabel:
+    return FINDINGS.get(code) or FindingLabel(code, code.replace("_", " "))
