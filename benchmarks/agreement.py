@@ -17,7 +17,7 @@ from ecgedge.evaluate.beats import beat_scores
 from ecgedge.evaluate.outcome import outcomes_of
 from ecgedge.evaluate.rhythm import rhythm_scores
 from ecgedge.evaluate.run import SKIP_S
-from ecgedge.stream.condition import RATE_HZ
+from ecgedge.stream.arithmetic import RATE_HZ
 
 
 def scores_of(corpus, outcomes):

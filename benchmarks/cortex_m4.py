@@ -9,7 +9,6 @@ is a model of its own. Its outputs are checked against the integer reference.
 
 import argparse
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import bakenn
@@ -18,13 +17,13 @@ import numpy as np
 from ai_edge_litert.schema_py_generated import ModelT
 
 import ecgedge
+from ecgedge.bench.firmware import bench
+from ecgedge.bundles.bundle import Bundle
 from ecgedge.data.synthetic import synthetic_ecg
-from ecgedge.export.tflite import to_tflite
-from ecgedge.runtime.bundle import Bundle
-from ecgedge.runtime.graph import Graph
-from ecgedge.runtime.reference import run_reference
-from ecgedge.stream.windows import HOP_S, WINDOW_S
-from firmware_sim.bench import bench
+from ecgedge.graph import chain
+from ecgedge.graph.reference import run_reference
+from ecgedge.graph.tflite import to_tflite
+from ecgedge.stream.rhythm.windows import HOP_S, WINDOW_S
 from firmware_sim.build import build
 from firmware_sim.machines import Unicorn
 
@@ -43,9 +42,12 @@ def peers_of(graphs):
     """Each layer alone, and the trunk over a whole window."""
     peers = {}
     for name, graph in graphs.items():
-        for index, (layer, length) in enumerate(zip(graph.layers, graph.lengths(), strict=False)):
-            peers[f"{name} {index}"] = Graph((layer,), graph.entering(index), length + layer.carried * graph.streaming)
-    return peers | {"whole window": replace(graphs["trunk"], streaming=False, length=WINDOW_S * graphs["trunk"].length)}
+        tensors = graph.tensors()
+        for index, layer in enumerate(graph.convolutions):
+            peers[f"{name} {index}"] = chain(tensors[layer.inputs[0]]._replace(name="signal"), [layer])
+    (second,) = graphs["trunk"].given
+    window = second._replace(length=WINDOW_S * second.length)
+    return peers | {"whole window": chain(window, graphs["trunk"].convolutions)}
 
 
 def fixed_tflite(graph):

@@ -16,7 +16,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from importlib.metadata import version
@@ -38,10 +37,11 @@ from scipy.signal import resample_poly
 
 import ecgedge
 from ecgedge.bench.variants import runners_on, variants
+from ecgedge.bundles.bundle import Bundle
 from ecgedge.data.synthetic import synthetic_ecg
-from ecgedge.runtime.bundle import Bundle
+from ecgedge.graph import chain
 from ecgedge.runtime.timing import hardware, model_calls
-from ecgedge.stream.windows import HOP_S, WINDOW_S
+from ecgedge.stream.rhythm.windows import HOP_S, WINDOW_S
 
 ROOT = Path(__file__).parent.parent
 RATES_HZ, LENGTHS_S = (130, 300, 512), {"30 s": 30, "1 hour": 3600, "24 hours": 86400}
@@ -108,7 +108,8 @@ def models(signal_s):
     """The peer's trunk has no state, so it runs over a whole window at each hop."""
     graphs = variants(Bundle.open())
     wide, int8 = dict(graphs["float"]), graphs["int8"]
-    trunk = replace(wide.pop("trunk"), streaming=False, length=WINDOW_S * int8["trunk"].length)
+    (second,) = wide["trunk"].given
+    trunk = chain(second._replace(length=WINDOW_S * second.length), wide.pop("trunk").convolutions)
     others, whole = model_calls(wide, runners_on("onnx", wide), signal_s), runners_on("onnx", {"": trunk})[""]
     window = np.ones(trunk.inputs()[0].shape(), np.float32)
     paths = {

@@ -1,4 +1,11 @@
-"""Single-lead ECG models, from training to the wrist."""
+"""Single-lead ECG models, from training to the wrist. ecgedge is not a medical device.
+
+The examples in this package's docstrings go on from this one:
+
+>>> import ecgedge
+>>> recording = ecgedge.read("examples/synthetic_apple_watch.csv")[0]
+>>> result = ecgedge.analyze(recording.signal, recording.rate_hz)
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -7,10 +14,10 @@ from ecgedge.errors import ExportError, InputError
 from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
 
 if TYPE_CHECKING:
+    from ecgedge.group import StreamGroup
     from ecgedge.io import Recording, read
     from ecgedge.result import Result, analyze
-    from ecgedge.stream.group import StreamGroup
-    from ecgedge.stream.pipeline import Stream
+    from ecgedge.streaming import Stream
 
 __all__ = [
     "Beat",
@@ -29,12 +36,12 @@ __all__ = [
     "read",
 ]
 
-# Imported on first use: NeuroKit2 takes over a second to load, and `--help` should not.
+# Imported on first use: numpy and scipy are slow to load, and `--help` should not.
 _LAZY = {
     "Recording": "ecgedge.io",
     "read": "ecgedge.io",
-    "Stream": "ecgedge.stream.pipeline",
-    "StreamGroup": "ecgedge.stream.group",
+    "Stream": "ecgedge.streaming",
+    "StreamGroup": "ecgedge.group",
     "Result": "ecgedge.result",
     "analyze": "ecgedge.result",
 }

@@ -38,11 +38,20 @@ def _install_line(extra: str) -> str:
 
 
 @contextmanager
-def heavy_imports() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """Modules are never garbage, yet collecting among them takes a quarter of a short run."""
+    was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
+def heavy_imports() -> Iterator[None]:
+    """For a process of ecgedge's own: what is imported is never looked at for garbage again."""
+    with without_collection():
+        yield
         gc.freeze()
-        gc.enable()

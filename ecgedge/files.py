@@ -1,5 +1,6 @@
 """Atomic output, and arrays on disk without pickle."""
 
+import io
 import os
 import shutil
 import tempfile
@@ -23,9 +24,17 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
         np.savez(file, allow_pickle=False, **arrays)
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
+def arrays_bytes(arrays: Mapping[str, np.ndarray]) -> bytes:
+    file = io.BytesIO()
+    np.savez(file, allow_pickle=False, **arrays)
+    return file.getvalue()
+
+
+def read_arrays(path: Path, content: bytes | None = None) -> dict[str, np.ndarray]:
+    """`content` is the file's bytes, if they have been read."""
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        source = path.open("rb") if content is None else io.BytesIO(content)
+        with source as file, np.load(file, allow_pickle=False) as archive:
             return dict(archive)
     except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} is missing or is not a file of plain arrays: {error}") from error

@@ -53,7 +53,7 @@ class FindingLabel(Label):
 
 N, S, V = "N", "S", "V"
 NORMAL, AF, OTHER, UNREADABLE = "normal", "af", "other", "unreadable"
-PAUSE, BRADYCARDIA, TACHYCARDIA = "pause", "bradycardia", "tachycardia"
+PAUSE, SVT, BRADYCARDIA, TACHYCARDIA = "pause", "svt", "bradycardia", "tachycardia"
 SLOW_BPM, FAST_BPM = 50, 100
 
 _NONE, _MINOR, _MAJOR = Attention.NONE, Attention.MINOR, Attention.MAJOR
@@ -97,7 +97,7 @@ _EPISODES = (
         precedence=1,
     ),
     EpisodeLabel(
-        "svt",
+        SVT,
         "Fast atrial run (SVT)",
         _MINOR,
         _AMBER,

@@ -14,7 +14,7 @@ from ecgedge.errors import InputError
 from ecgedge.events import Beat, Episode, Event, Gap
 from ecgedge.files import write_bytes
 from ecgedge.labels import BEATS, ECTOPIC, GAP, RHYTHMS, SPANS
-from ecgedge.stream.average import resampled, without_wander
+from ecgedge.stream.summary.median_beat import resampled, without_wander
 from ecgedge.wording import clock
 
 ROW_S, MM_PER_S, MM_PER_MV, MM_PER_INCH = 10, 25, 10, 25.4

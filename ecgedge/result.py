@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from ecgedge.errors import InputError
 from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
 from ecgedge.labels import AF, UNREADABLE, N, counted_as
-from ecgedge.runtime.bundle import Models
-from ecgedge.stream.pipeline import Stream, as_samples
-from ecgedge.stream.windows import WHOLE_S
+from ecgedge.runtime.models import Models
+from ecgedge.stream.rhythm.windows import WHOLE_S
+from ecgedge.streaming import Stream, as_samples
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,10 +27,23 @@ _TABLES: dict[str, type] = {"beats": Beat, "windows": Window, "episodes": Episod
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """The events of a finished stream, and views of them."""
+    """The events of a finished stream, and views of them. `analyze` makes it.
+
+    Attributes:
+        events: All of them, in the order in which the stream gave them. `beats`, `windows`, `episodes`, `gaps` and
+            `summary` have each kind.
+        signal_mv: The caller's own array of millivolts, kept for `plot`.
+        rate_hz: Its sampling rate, in Hz.
+
+    Example:
+        >>> result.rhythm, round(result.heart_rate_bpm)
+        ('other', 73)
+        >>> result.beat_times[result.beat_labels == "V"].round().tolist()
+        [9.0]
+    """
 
     events: list[Event] = field(hash=False)
-    signal_mv: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False)  # the caller's own array
+    signal_mv: np.ndarray = field(default_factory=lambda: np.empty(0), compare=False)
     rate_hz: float = field(default=np.nan, compare=False)
 
     def __repr__(self) -> str:
@@ -62,6 +75,7 @@ class Result:
 
     @cached_property
     def beat_labels(self) -> np.ndarray:
+        """Each beat's label: N, S or V."""
         return np.array([beat.label for beat in self.beats], str)
 
     @property
@@ -70,23 +84,26 @@ class Result:
 
     @property
     def rhythm(self) -> str:
+        """The verdict: normal, af, other or unreadable."""
         return self.summary.rhythm
 
     @property
     def heart_rate_bpm(self) -> float | None:
+        """The mean; None if the recording is unreadable."""
         return self.summary.heart_rate_bpm
 
     @property
     def findings(self) -> dict[str, float]:
+        """The probability of each finding that the bundle assesses."""
         return self.summary.findings
 
     @cached_property
     def rr_ms(self) -> np.ndarray:
-        """Before each beat; NaN where it is not known."""
+        """Milliseconds from the beat before to each beat; NaN where it is not known."""
         return np.array([beat.rr_ms for beat in self.beats], float)
 
     def rhythm_at(self, times_s: np.ndarray) -> np.ndarray:
-        """That of the window with the nearest centre. A short recording has one verdict throughout."""
+        """At each time, the rhythm of the window with the nearest centre. A short recording has one throughout."""
         if self.summary.duration_s <= WHOLE_S or self.heart_rate_bpm is None:
             return np.full(len(times_s), self.rhythm, object)
         centres_s = np.array([(window.start + window.end) / 2 for window in self.windows])
@@ -116,7 +133,7 @@ class Result:
 
     @property
     def nn_intervals(self) -> dict[str, np.ndarray]:
-        """Between two readable N beats, outside AF, in the form that NeuroKit2's HRV functions take."""
+        """The intervals between readable N beats outside AF, for NeuroKit2: `RRI` in ms, and `RRI_Time` in s."""
         normal = (self.beat_labels == N) & self.readable & ~self._in_af
         kept = normal & np.roll(normal, 1) & (self.rr_ms > 0)
         return {"RRI": self.rr_ms[kept], "RRI_Time": self.beat_times[kept]}
@@ -143,7 +160,12 @@ class Result:
         return [*compress(self.beats, self.readable), *self.gaps, *self.episodes, *unreadable]
 
     def plot(self, start_s: float = 0, duration_s: float = 60) -> "Figure":
-        """That part of the trace on ECG paper, as a Matplotlib figure."""
+        """The trace on ECG paper, with its beats and episodes, as a Matplotlib figure.
+
+        Args:
+            start_s: Where to begin, in seconds.
+            duration_s: How many seconds to draw, up to 600.
+        """
         from ecgedge.plot import paper
 
         return paper(self.signal_mv, self.rate_hz, self.drawn_events, start_s, duration_s)
@@ -158,7 +180,23 @@ def analyze(
     device: str = "cpu",
     intervals: bool = False,
 ) -> Result:
-    """Analyse a whole recording, given in millivolts with NaN in gaps."""
+    """Analyse a whole recording. The events are those of one `Stream` that is given all of it.
+
+    Args:
+        signal: The samples of one lead, in millivolts, with NaN where one is missing.
+        rate_hz: The sampling rate, from 90 to 20,000 Hz.
+        backend: "litert", "onnx" or "torch", or the firmware: "c", "cortex-m4" or "cortex-m55".
+        model: A bundle's folder. By default the shipped one.
+        device: For the torch backend: "cpu", "cuda" or "cuda:N".
+        intervals: Whether the summary also gives PR, QRS and QT.
+
+    Raises:
+        InputError: If the signal, an option or the bundle cannot be used.
+
+    Example:
+        >>> ecgedge.analyze(recording.signal, recording.rate_hz).summary.beats
+        {'N': 34, 'S': 1, 'V': 1}
+    """
     stream = Stream(rate_hz, backend=backend, model=model, device=device, intervals=intervals)
     signal_mv = as_samples(signal)
     return Result(stream.finish(signal_mv), signal_mv, stream.rate_hz)

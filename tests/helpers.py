@@ -1,12 +1,18 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import ecgedge
 from ecgedge.data.synthetic import synthetic_ecg
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "synthetic_apple_watch.csv"
+
+qemu = pytest.mark.skipif(not shutil.which("qemu-system-arm"), reason="needs qemu-system-arm")
+gcc = pytest.mark.skipif(not (shutil.which("gcc") and shutil.which("cmake")), reason="needs gcc and cmake")
+CORES = ["cortex-m4", pytest.param("cortex-m55", marks=qemu)]
 
 
 def ecg(duration_s=30, rate_hz=512, **options):

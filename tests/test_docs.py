@@ -1,5 +1,7 @@
 """The manual's examples, run on synthetic stand-ins for the files that they name."""
 
+import doctest
+import inspect
 import re
 import shlex
 import shutil
@@ -15,6 +17,7 @@ import typer
 import wfdb
 from helpers import EXAMPLE, ROOT, ecg
 
+import ecgedge
 from ecgedge.cli import app
 from ecgedge.data.leads import INDEPENDENT
 
@@ -104,7 +107,8 @@ def test_commands_run(page, files, cli, tmp_path, monkeypatch):
             shutil.copytree(ROOT / "ecgedge" / "bundle", "my-bundle")
         brief = ("--set", "epochs=1") if re.search("edge,|sigmoid-net", line) else BRIEFLY.get(name, ())
         outcome = cli(name, *arguments, *brief)
-        assert (outcome.status, bool(outcome.out)) == (0, True), f"{line}\n{outcome.err}"
+        assert outcome.status == 0, f"{line}\n{outcome.err}"
+        assert outcome.out, f"{line}\n{outcome.err}"
 
 
 def test_every_extra_that_the_manual_names_exists():
@@ -126,6 +130,20 @@ def test_python_examples_run(code, monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec(code, {})
     assert "other" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", sorted(set(ecgedge.__all__) - {"Event"}))  # a union has no docstring of its own
+def test_a_public_name_explains_its_parameters_and_its_example_runs(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    public, parser, names = getattr(ecgedge, name), doctest.DocTestParser(), {}
+    parameters = [] if name.endswith("Error") else inspect.signature(public).parameters
+    assert [
+        each for each in parameters if f"{each}: " not in public.__doc__ and each not in ("source", "_blocks")
+    ] == []
+    exec(doctest.script_from_examples(ecgedge.__doc__), names)
+    outcome = doctest.DocTestRunner(verbose=False).run(parser.get_doctest(public.__doc__, names, name, None, 0))
+    assert outcome.attempted > 0
+    assert outcome.failed == 0
 
 
 def test_the_readme_shows_what_its_first_command_prints(cli, monkeypatch):

@@ -42,7 +42,8 @@ def test_a_wheel_and_a_git_url_stream_and_export_without_torch(tmp_path):
         "batch": ("batch", ".", "--out", "results"),
     }.items():
         outcome = run("ecgedge", *arguments)
-        assert (outcome.returncode, f"[{extra}] @ file:" in outcome.stderr) == (2, True), outcome.stderr
+        assert outcome.returncode == 2, outcome.stderr
+        assert f"[{extra}] @ file:" in outcome.stderr, outcome.stderr
 
     # A repository of its own, so that this also works where the checkout is not one.
     repository = shutil.copytree(ROOT, tmp_path / "repository", ignore=shutil.ignore_patterns(".*", "__pycache__"))

@@ -12,13 +12,13 @@ from rich.progress import Progress
 
 from ecgedge.batch import folder
 from ecgedge.batch.work import Input, Options
+from ecgedge.bundles.load import load_models, stamp_of
 from ecgedge.errors import InputError
 from ecgedge.io.archives import in_folder
 from ecgedge.io.physionet import signal_files
 from ecgedge.io.reading import given_mv_per_value
 from ecgedge.limits import checked_rate_hz
-from ecgedge.runtime.bundle import load_models, stamp_of
-from ecgedge.stream.meter import Meter
+from ecgedge.stream.summary.intervals import IntervalMeter
 from ecgedge.text import anonymous
 
 _CHUNK_FILES, _CHUNK_BYTES, _FEWEST_CHUNKS = 100, 16 * 2**20, 32
@@ -30,7 +30,7 @@ def run(
 ) -> dict[str, Any]:
     # A mistake that every file would share is named once, before any work.
     given_mv_per_value(options.unit, options.gain)
-    Meter(checked_rate_hz(options.rate_hz or 512), load_models(options.model).on_intervals)
+    IntervalMeter(checked_rate_hz(options.rate_hz or 512), load_models(options.model).on_intervals)
     files = _inputs(source, _identity(options))
     with folder.opened(out) as results:
         if remaining := results.remaining(files):

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import pyarrow as pa
 
 from ecgedge.batch import parts
+from ecgedge.bundles.load import load_models, quiet_litert
 from ecgedge.errors import InputError
 from ecgedge.extras import heavy_imports
-from ecgedge.runtime.backends import quiet_litert
-from ecgedge.runtime.bundle import load_models
 from ecgedge.text import anonymous
 
 if TYPE_CHECKING:
@@ -61,6 +60,7 @@ def own_version() -> str:
 def _warm_up() -> None:
     with heavy_imports():
         import_module("ecgedge.result")
+        import_module("ecgedge.stream.pipeline").load_stages()
     quiet_litert()
 
 
@@ -92,7 +92,7 @@ def _file(file: Input, options: Options) -> tuple[list[parts.Row], list[pa.Table
     # Only a worker needs these, and they take a second to load.
     from ecgedge.io.reading import scan
     from ecgedge.result import streamed
-    from ecgedge.stream.pipeline import Stream
+    from ecgedge.streaming import Stream
 
     rows, tables = [], []
     for number, recording in enumerate(scan(file.path, options.rate_hz, options.unit, options.gain, options.lead)):

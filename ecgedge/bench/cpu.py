@@ -11,15 +11,18 @@ from typing import Any
 import numpy as np
 
 from ecgedge.bench.variants import runners_on, variants
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.load import load_models
 from ecgedge.events import Beat, Window
 from ecgedge.result import analyze
 from ecgedge.runtime import budget
 from ecgedge.runtime.backends import Model
-from ecgedge.runtime.bundle import Bundle, Models, load_models
+from ecgedge.runtime.models import Models
 from ecgedge.runtime.timing import hardware, latencies_ms, model_calls, repeated
-from ecgedge.stream.pipeline import STEP_S, Stream
+from ecgedge.stream.pipeline import STEP_S
+from ecgedge.stream.rhythm.windows import HOP_S
 from ecgedge.stream.stopwatch import seconds_by_stage, stage
-from ecgedge.stream.windows import HOP_S
+from ecgedge.streaming import Stream
 
 LONG_S = 3600
 

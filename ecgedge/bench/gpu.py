@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from importlib.util import find_spec
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from ecgedge.runtime.backends import Runner, load_runner
+from ecgedge.bundles.layout import GRAPHS, SHIPPED
+from ecgedge.bundles.migrate import current_files
+from ecgedge.runtime.backends import Runner
 from ecgedge.runtime.budget import weight_bytes
-from ecgedge.runtime.layout import MODEL_GRAPHS, OPTIONAL, SHIPPED, arrays_name, read_graph
 from ecgedge.runtime.timing import hardware, latencies_ms, model_calls, repeated
 from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner, checked_device
 
@@ -27,18 +27,13 @@ def bench(
     fused: Callable[..., Runner] = FusedRunner,
 ) -> dict[str, Any]:
     """Each call starts and ends with arrays on the host, so the copies and the wait for the GPU are in its time."""
-    device, folder = checked_device(device_name), model or SHIPPED
-    names = [
-        name
-        for name in chain(*MODEL_GRAPHS.values())
-        if name not in OPTIONAL or (folder / arrays_name(name, "int8")).exists()
-    ]
-    graphs, on_gpu = {name: read_graph(folder, name) for name in names}, device.type == "cuda"
+    device, files = checked_device(device_name), current_files(model or SHIPPED)
+    graphs, on_gpu = {name: files.graph(name) for name in GRAPHS}, device.type == "cuda"
     cpu_backend = "litert" if find_spec("ai_edge_litert") else "torch"
     paths: dict[str, dict[str, Runner]] = {
         "fused": {name: fused(graph, device) for name, graph in graphs.items()},
         "eager": {name: EagerRunner(graph, device) for name, graph in graphs.items()},
-        "cpu": {name: load_runner(folder, name, graph, cpu_backend, "cpu") for name, graph in graphs.items()},
+        "cpu": {name: files.runner(name, graph, cpu_backend, "cpu") for name, graph in graphs.items()},
     }
     rows: list[dict[str, Any]] = []
     for batch in batches:

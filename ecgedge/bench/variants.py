@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from importlib.util import find_spec
 
-from ecgedge.export.writer import WRITERS
-from ecgedge.runtime.backends import FILE_FORMATS, FILE_RUNNERS, Runner, torch_runner
-from ecgedge.runtime.bundle import Bundle
-from ecgedge.runtime.graph import Graph
-from ecgedge.runtime.layout import arrays_name
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.layout import arrays_name
+from ecgedge.graph import Graph
+from ecgedge.runtime.backends import FILE_FORMATS, FILE_RUNNERS, Runner, model_file, torch_runner
 
 
 def variants(bundle: Bundle) -> dict[str, Mapping[str, Graph]]:
@@ -19,7 +18,7 @@ def variants(bundle: Bundle) -> dict[str, Mapping[str, Graph]]:
         from ecgedge.train.quantize import fold
 
         names = list(bundle.manifest.models)
-        if any((bundle.folder / arrays_name(name, stage)).exists() for name in names):
+        if any(arrays_name(name, stage) in bundle.files for name in names):
             graphs = (named_graphs(name, fold(stored_network(bundle, name, stage))) for name in names)
             found[stage] = {name: graph for each in graphs for name, graph in each.items()}
     return found | {"int8": bundle.graphs()}
@@ -29,4 +28,4 @@ def runners_on(backend: str, graphs: Mapping[str, Graph]) -> dict[str, Runner]:
     if backend == "torch":
         return {name: torch_runner(graph, "cpu") for name, graph in graphs.items()}
     file_format = FILE_FORMATS[backend]
-    return {name: FILE_RUNNERS[file_format](WRITERS[file_format](graph)) for name, graph in graphs.items()}
+    return {name: FILE_RUNNERS[file_format](model_file(graph, file_format)) for name, graph in graphs.items()}

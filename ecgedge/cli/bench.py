@@ -89,7 +89,7 @@ def bench(
             )
     else:
         with heavy_imports():
-            from firmware_sim import bench as firmware
+            from ecgedge.bench import firmware
 
         signal = _signal(file, rate, unit, gain, heart_rate)
         result, show = firmware.bench(bundle, target.value, *signal, block, clock_mhz), costs.print_firmware

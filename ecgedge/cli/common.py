@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ecgedge.extras import heavy_imports
 from ecgedge.text import printable
 
 if TYPE_CHECKING:
@@ -74,9 +75,20 @@ def table_of(title: str, *titles: str) -> "Table":
 
 
 def quiet_litert() -> None:
-    from ecgedge.runtime import backends
+    from ecgedge.bundles import load
 
-    backends.quiet_litert()
+    load.quiet_litert()
+
+
+def load_stages() -> None:
+    def announce() -> None:
+        if sys.stderr.isatty():
+            complain("Compiling the stages for this computer, which takes some seconds.")
+
+    with heavy_imports():
+        from ecgedge.stream import pipeline
+
+        pipeline.load_stages(announce)
 
 
 @contextmanager

@@ -57,13 +57,13 @@ def explain(
         raise InputError("Name a recording to explain. Only a tree model, given with --model, needs none.")
     require("train", "Grad-CAM")
     from ecgedge import plot
+    from ecgedge.bundles.bundle import Bundle
+    from ecgedge.bundles.layout import MANIFEST
     from ecgedge.cli import inputs
     from ecgedge.data.leads import with_other_leads
     from ecgedge.data.record import Record
     from ecgedge.io.reading import scan
     from ecgedge.result import analyze
-    from ecgedge.runtime.bundle import Bundle
-    from ecgedge.runtime.layout import MANIFEST
     from ecgedge.study import explain as explaining
     from ecgedge.wording import NOTICE, clock
 

@@ -38,11 +38,11 @@ def export(
     if file_format != "c" and (rate, uv_per_count, prefix) != (None, None, None):
         raise InputError("--rate, --uv-per-count and --prefix are for --format c.")
     with heavy_imports():
+        from ecgedge.bundles.layout import MANIFEST
+        from ecgedge.export import c as c_writer
         from ecgedge.export import writer
         from ecgedge.export.studied import export_studied
-        from ecgedge.runtime.layout import MANIFEST
         from ecgedge.runtime.studied import read_studied
-        from firmware_sim import export as c_writer
 
     if bundle and not (bundle / MANIFEST).exists() and (studied := read_studied(bundle)):
         models = export_studied(bundle, studied, file_format, out)["models"]

@@ -13,7 +13,8 @@ from ecgedge.cli.displays import Display
 from ecgedge.cli.summary import rhythm_text
 from ecgedge.events import Beat, Event, Summary, Window
 from ecgedge.labels import ECTOPIC
-from ecgedge.stream.condition import RATE_HZ, Conditioner
+from ecgedge.stream.arithmetic import RATE_HZ
+from ecgedge.stream.signal.filters import Conditioner
 from ecgedge.wording import clock
 
 _SPAN_S = 8

@@ -16,6 +16,7 @@ from ecgedge.cli.common import (
     Unit,
     Which,
     complain,
+    load_stages,
     print_json,
     progress,
     quiet_litert,
@@ -62,14 +63,15 @@ def report(
     only = None if is_page and len(chosen) > 1 else inputs.only_one(found, recording)
 
     with heavy_imports():
+        from ecgedge.bundles.load import load_models
         from ecgedge.files import write_bytes
         from ecgedge.plot import save_figure
         from ecgedge.report import analysed, page, picture
-        from ecgedge.runtime.bundle import load_models
-        from ecgedge.stream.pipeline import Stream
+        from ecgedge.streaming import Stream
 
     quiet_litert()
     new_stream, failures = partial(Stream, model=load_models(model), intervals=intervals), 0
+    load_stages()
     if only is None:
         failures = _history(chosen, new_stream, out)
     else:

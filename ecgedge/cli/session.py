@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ecgedge.cli.common import complain, console, progress, quiet_litert
+from ecgedge.bundles.load import load_models
+from ecgedge.cli.common import complain, console, load_stages, progress, quiet_litert
 from ecgedge.cli.displays import Display, EventLines, JsonLines
 from ecgedge.cli.saving import Saver, saver_of
 from ecgedge.errors import InputError
 from ecgedge.events import Event
 from ecgedge.io import Recording
 from ecgedge.runtime.backends import FIRMWARE_BACKENDS
-from ecgedge.runtime.bundle import load_models
-from ecgedge.stream.pipeline import Stream
+from ecgedge.streaming import Stream
 from ecgedge.wording import NOTICE
 
 _TICK_S = 0.05
@@ -34,6 +34,7 @@ class Session:
         if backend not in ("onnx", "torch"):
             quiet_litert()
         load_models(model, "litert" if backend in FIRMWARE_BACKENDS else backend, device)
+        load_stages()
         self._new_stream = partial(Stream, backend=backend, model=model, device=device, intervals=intervals)
         self._as_json, self._realtime = as_json, realtime
         self._timely = live or realtime

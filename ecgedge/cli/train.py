@@ -11,7 +11,7 @@ from ecgedge.cli.common import AsJson, Data, console, print_json, progress, quie
 from ecgedge.extras import require
 
 if TYPE_CHECKING:
-    from ecgedge.runtime.bundle import Bundle
+    from ecgedge.bundles.bundle import Bundle
     from ecgedge.train.run import Job
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the result.")]
@@ -98,10 +98,11 @@ def _print_table(bundle: "Bundle") -> None:
     out = console()
     out.print(table)
     for name, entry in bundle.manifest.models.items():
-        out.print(f"{name} score: {entry.score_name}")
+        if entry.measurements:
+            out.print(f"{name} score: {entry.score_name}")
     out.print("scratch: the pruned shape, trained from random weights")
     out.print("MACs and latency are for a second and a minute of signal at 75 bpm, in LiteRT on one thread.")
     rows = [row for entry in bundle.manifest.models.values() for row in entry.measurements if row.stage == "int8"]
-    if len(rows) == len(bundle.manifest.models):
+    if len(rows) == sum(bool(entry.measurements) for entry in bundle.manifest.models.values()):
         macs, size = sum(row.macs_per_signal_second for row in rows), sum(row.weight_bytes for row in rows)
         out.print(f"int8 in all: {macs:,} of {BUDGET_MACS_PER_S:,} MACs, {size:,} of {BUDGET_WEIGHT_BYTES:,} bytes")

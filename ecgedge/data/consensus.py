@@ -7,7 +7,8 @@ import numpy as np
 
 from ecgedge.data.diagnoses import COMPLEX
 from ecgedge.data.record import UNLABELLED, Record
-from ecgedge.stream.condition import RATE_HZ, Conditioner
+from ecgedge.stream.arithmetic import RATE_HZ
+from ecgedge.stream.signal.filters import Conditioner
 
 _EDGE_S = 0.5
 _AGREEMENT_S = 0.08
@@ -16,7 +17,7 @@ _HALF_WIDTH = 14
 
 def with_consensus_beats(record: Record, kinds: frozenset[str]) -> Record:
     """Add beats where two halves of the leads, searched apart, find exactly the same ones."""
-    qrs_uv = np.array([Conditioner(record.rate_hz).push(lead).qrs_uv for lead in record.leads_mv])
+    qrs_uv = np.array([Conditioner(record.rate_hz).push(lead).qrs_uv for lead in record.leads_mv], np.float32)
     first, second = (_peaks(half) for half in (qrs_uv[::2], qrs_uv[1::2]))
     if len(first) != len(second) or len(first) < 4 or np.abs(first - second).max() > _AGREEMENT_S * RATE_HZ:
         return record

@@ -10,7 +10,7 @@ import numpy as np
 from ecgedge.data.record import Record, Split, age_of, sex_of
 from ecgedge.data.sheet import NOTHING, Row, Sheet, folded
 from ecgedge.errors import InputError
-from ecgedge.stream.delineate import INTERVALS
+from ecgedge.stream.summary.waves import INTERVALS
 
 MEASUREMENTS_NAME = "measurements.csv"
 _ALIASES = {

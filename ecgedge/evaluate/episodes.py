@@ -9,9 +9,9 @@ from ecgedge.evaluate.bootstrap import Scores, count, patient_weights, ratio, wi
 from ecgedge.evaluate.outcome import Outcome
 from ecgedge.events import Beat, Episode, Window
 from ecgedge.labels import AF, BEAT_CODES, EPISODES, N, S, counted_as
-from ecgedge.stream import patterns
-from ecgedge.stream.tally import Tally
-from ecgedge.stream.timeline import SHORTEST_AF_S, Stretch
+from ecgedge.stream.summary.af import SHORTEST_AF_S, Stretch
+from ecgedge.stream.summary.counts import Counts
+from ecgedge.stream.summary.episodes import pauses_in
 
 FREQUENT_S_BEATS = 3  # in a window
 
@@ -53,17 +53,17 @@ def early_beat_windows(outcome: Outcome) -> tuple[int, int]:
 
 def _by_rule(record: Record) -> dict[str, np.ndarray]:
     assert record.beat_times_s is not None
-    times_s, tally = record.beat_times_s, Tally()
+    times_s, counts = record.beat_times_s, Counts()
     known = np.where(np.isin(record.beat_labels, BEAT_CODES), record.beat_labels, N)
     labels = map(counted_as, known.tolist(), within(times_s, record.fibrillation_s).tolist())
     intervals_ms = 1000 * np.diff(times_s, prepend=times_s[:1])
     intervals_ms[1:] *= ~_overlaps_s(np.column_stack((times_s[:-1], times_s[1:])), record.unscored_s).any(axis=1)
     for time_s, label, interval_ms in zip(times_s.tolist(), labels, intervals_ms.tolist(), strict=True):
-        tally.waiting.append(Beat(time_s, label, 1.0, interval_ms or None))
+        counts.waiting.append(Beat(time_s, label, 1.0, interval_ms or None))
     episodes = [
-        *patterns.pauses_in(tally.waiting).values(),
-        *tally.settle(Stretch(np.inf, readable=True, in_af=False)),
-        *tally.interrupt(),
+        *pauses_in(counts.waiting).values(),
+        *counts.settle(Stretch(np.inf, readable=True, in_af=False)),
+        *counts.interrupt(),
     ]
     return {label: _spans([each for each in episodes if each.label == label]) for label in EPISODES}
 

@@ -8,7 +8,7 @@ from ecgedge.data.diagnoses import SUPERCLASSES
 from ecgedge.evaluate.bootstrap import Scores, count, scored
 from ecgedge.evaluate.outcome import Outcome
 from ecgedge.evaluate.scores import calibration_error, ranking_scores, share
-from ecgedge.runtime.bundle import Finding
+from ecgedge.runtime.models import Finding
 
 
 def finding_scores(outcomes: Sequence[Outcome], findings: Sequence[Finding]) -> Scores:

@@ -9,6 +9,8 @@ from typing import Literal, get_args
 from msgspec.structs import replace
 from rich.progress import Progress
 
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.load import load_models
 from ecgedge.data.corpora import CORPORA, read_corpus
 from ecgedge.data.record import Record, Split
 from ecgedge.data.table import DEFAULT_NAME, Table, is_table, table_path
@@ -22,7 +24,7 @@ from ecgedge.evaluate.outcome import Outcome, outcomes_of
 from ecgedge.evaluate.rhythm import rhythm_scores
 from ecgedge.result import analyze
 from ecgedge.runtime.backends import FIRMWARE_BACKENDS
-from ecgedge.runtime.bundle import Bundle, Models, load_models
+from ecgedge.runtime.models import Models
 
 # EC57 gives a detector five minutes to learn. The CPSC 2021 records are often shorter than that.
 NOISY = "mitdb+noise"

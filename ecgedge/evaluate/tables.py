@@ -18,7 +18,7 @@ class Column(NamedTuple):
     better: int = 1  # 1 if higher is better, -1 if lower is, 0 for a count
 
 
-class Table(NamedTuple):
+class ScoreTable(NamedTuple):
     title: str
     columns: tuple[Column, ...]
     rows: dict[str, list[str]]
@@ -84,7 +84,7 @@ _FINDINGS = (
 _REFERENCES = {"annotated": "annotations", "rule": "rule"}
 
 
-def tables(scores: Scores, subgroups: bool = False) -> Iterator[Table]:
+def tables(scores: Scores, subgroups: bool = False) -> Iterator[ScoreTable]:
     def sets(kind: str) -> dict[str, Scores]:
         rows = {}
         for name, whole in scores[kind].items():
@@ -129,7 +129,7 @@ def tables(scores: Scores, subgroups: bool = False) -> Iterator[Table]:
     ):
         cells = {name: [_cell(row, column) for column in columns] for name, row in rows.items()}
         if scored := {name: row for name, row in cells.items() if any("(" in cell for cell in row)}:
-            yield Table(title, columns, scored)
+            yield ScoreTable(title, columns, scored)
 
 
 def worst(scores: Scores) -> Iterator[str]:

@@ -1,1 +1,1 @@
-"""The writers of a bundle's int8 graphs, and the check of what they wrote."""
+"""An export's folder: model files or the C library, test vectors, and the check of what was written."""

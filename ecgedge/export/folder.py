@@ -9,8 +9,8 @@ import msgspec
 
 from ecgedge.errors import InputError
 from ecgedge.files import new_folder, require_unused
-from ecgedge.runtime.bundle import FORMAT
 
+FORMAT = 2
 MANIFEST, VECTORS, GUIDE = "manifest.json", "vectors.json", "pipeline.md"
 
 

@@ -16,7 +16,7 @@ def export_studied(folder: Path, about: Studied, file_format: str, out: Path) ->
     """The study has scored this very file, so it only has to load and run."""
     if file_format != "onnx" or not (folder / ONNX).exists():
         raise not_an_edge_model(folder, about)
-    run, content = load_file(folder / ONNX, "onnx"), (folder / ONNX).read_bytes()
+    run, content = load_file(folder / ONNX), (folder / ONNX).read_bytes()
     shape = [each.dim_value or 1 for each in onnx.load_from_string(content).graph.input[0].type.tensor_type.shape.dim]
     if run(np.zeros(shape, np.float32))[0].shape != (1, len(about.labels)):
         raise ExportError(f"{folder / ONNX} does not give one probability for each label.")

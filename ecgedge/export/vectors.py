@@ -1,6 +1,6 @@
 """Test vectors: what the stream gives each graph for one synthetic ECG."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,19 +9,23 @@ import numpy as np
 
 from ecgedge.data.synthetic import synthetic_ecg
 from ecgedge.events import Event
+from ecgedge.graph import Graph
+from ecgedge.graph.reference import run_reference
 from ecgedge.runtime.backends import Model
-from ecgedge.runtime.bundle import ModelEntry, Models
-from ecgedge.runtime.graph import Graph
-from ecgedge.runtime.reference import run_reference
+from ecgedge.runtime.models import ModelEntry, Models
 from ecgedge.stream.engine import Engine
-from ecgedge.stream.frontend import View, view_of
+from ecgedge.stream.signal.frontend import View, view_of
 
 _RATE_HZ, _DURATION_S = 256, 24
 
 
+class Call(NamedTuple):
+    inputs: Sequence[np.ndarray]
+    outputs: Sequence[np.ndarray]
+
+
 class Trace(NamedTuple):
-    inputs: dict[str, list[np.ndarray]]  # for each graph, its calls stacked into one batch
-    view: View
+    calls: dict[str, list[Call]]  # for each graph
     events: list[Event]
 
 
@@ -34,26 +38,17 @@ def trial_signal_mv(rate_hz: float) -> np.ndarray:
     return signal_mv
 
 
-def trace(
-    graphs: Mapping[str, Graph], entries: Mapping[str, ModelEntry], signal_mv: np.ndarray, rate_hz: float
-) -> Trace:
-    """Stream a signal on the integer reference, and note what each graph is given."""
-    calls: dict[str, list[tuple[np.ndarray, ...]]] = {name: [] for name in graphs}
+def trace(graphs: Mapping[str, Graph], entries: Mapping[str, ModelEntry], view: View, duration_s: float) -> Trace:
+    """Run the stages on a whole recording with the integer reference, and note every call to a graph."""
+    calls: dict[str, list[Call]] = {name: [] for name in graphs}
 
     def run(name: str, *inputs: np.ndarray) -> list[np.ndarray]:
-        calls[name].append(inputs)
-        return run_reference(graphs[name], inputs)
+        outputs = run_reference(graphs[name], inputs)
+        calls[name].append(Call(inputs, outputs))
+        return outputs
 
-    view = view_of(signal_mv, rate_hz)
     models = Models({name: Model(graph, partial(run, name)) for name, graph in graphs.items()}, entries)
-    events = Engine(models).advance(view, round(len(signal_mv) / rate_hz, 4))
-    # A poor detector may pass no beat on, and the classifier still needs a vector.
-    inputs = {
-        name: [np.concatenate(arrays) for arrays in zip(*made, strict=True)]
-        or [np.zeros(port.shape(), np.int8) for port in graphs[name].inputs()]
-        for name, made in calls.items()
-    }
-    return Trace(inputs, view, events)
+    return Trace(calls, Engine(models).advance(view, duration_s))
 
 
 def trial(
@@ -61,7 +56,14 @@ def trial(
 ) -> tuple[dict[str, list[np.ndarray]], dict[str, Any]]:
     """The graphs' inputs for the trial signal, and everything else that a port can be checked by."""
     signal_uv = np.rint(1000.0 * trial_signal_mv(_RATE_HZ))
-    inputs, view, events = trace(graphs, entries, signal_uv.astype(float) / 1000, _RATE_HZ)
+    view = view_of(signal_uv.astype(float) / 1000, _RATE_HZ)
+    calls, events = trace(graphs, entries, view, float(_DURATION_S))
+    # A poor detector may pass no beat on, and the classifier still needs a vector.
+    inputs = {
+        name: [np.concatenate(arrays) for arrays in zip(*(call.inputs for call in made), strict=True)]
+        or [np.zeros(port.shape(), np.int8) for port in graphs[name].inputs()]
+        for name, made in calls.items()
+    }
     recorded = slice(-view.origin, view.end - view.origin)
     return inputs, {
         "description": "A synthetic ECG, and what each stage makes of it",

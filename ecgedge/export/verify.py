@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ecgedge.errors import ExportError
+from ecgedge.graph import Graph
+from ecgedge.graph.reference import run_reference
 from ecgedge.runtime.backends import Runner
-from ecgedge.runtime.graph import Graph
-from ecgedge.runtime.reference import run_reference
 
 # Runtimes round each layer in their own way, and a step in one layer becomes a few in the last.
 TOLERANCE_STEPS = 6

@@ -7,21 +7,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.layout import MODEL_GRAPHS
 from ecgedge.errors import InputError
 from ecgedge.export.folder import GUIDE, VECTORS, checksum, publish
-from ecgedge.export.onnx import to_onnx
-from ecgedge.export.tflite import to_tflite
 from ecgedge.export.vectors import trial
 from ecgedge.export.verify import TOLERANCE_STEPS, verify
-from ecgedge.files import read_arrays
-from ecgedge.runtime.backends import FILE_RUNNERS
-from ecgedge.runtime.bundle import Bundle
-from ecgedge.runtime.graph import Graph, Port
-from ecgedge.runtime.layout import MODEL_GRAPHS, arrays_name
-from ecgedge.runtime.reference import run_reference
+from ecgedge.graph import Graph, TensorInfo
+from ecgedge.graph.reference import run_reference
+from ecgedge.labels import FINDINGS
+from ecgedge.runtime.backends import FILE_RUNNERS, model_file
 from ecgedge.stream.spec import lookup_tables
-
-WRITERS = {"tflite": to_tflite, "onnx": to_onnx}
 
 
 def checked_models(
@@ -30,8 +26,8 @@ def checked_models(
     """Each graph's file, loaded again and checked, and what a manifest says of it."""
     contents, models = {}, {}
     for name, graph in graphs.items():
-        file, vectors = f"{name}.{file_format}", read_arrays(bundle.folder / arrays_name(name, "vectors"))
-        content = contents[name] = WRITERS[file_format](graph)
+        file, vectors = f"{name}.{file_format}", bundle.files.arrays(name, "vectors")
+        content = contents[name] = model_file(graph, file_format)
         inputs = [vectors[port.name] for port in graph.inputs()]
         models[name] = {
             "file": file,
@@ -52,8 +48,8 @@ def checked_models(
 
 def export(model: str | Path | None, file_format: str, out: str | Path) -> dict[str, Any]:
     """Write a bundle's int8 models to the folder `out`, and return the manifest."""
-    if file_format not in WRITERS:
-        raise InputError(f"There is no format {file_format!r}. Choose {', '.join(WRITERS)} or c.")
+    if file_format not in FILE_RUNNERS:
+        raise InputError(f"There is no format {file_format!r}. Choose {', '.join(FILE_RUNNERS)} or c.")
     bundle = Bundle.open(model)
     graphs = bundle.graphs()
     contents, models = checked_models(bundle, graphs, file_format)
@@ -61,19 +57,21 @@ def export(model: str | Path | None, file_format: str, out: str | Path) -> dict[
     vectors = {"models": {name: _calls(graphs[name], inputs[name]) for name in graphs}, "stream": stages}
     files = {models[name]["file"]: content for name, content in contents.items()}
     files |= {VECTORS: msgspec.json.encode(vectors) + b"\n", GUIDE: Path(__file__).with_name(GUIDE).read_bytes()}
+    pipeline = bundle.manifest.pipeline
+    decision = pipeline["decision"] | {"rhythm_findings": [code for code, each in FINDINGS.items() if each.of_rhythm]}
     about = {
         "file_format": file_format,
         "layout": "[batch, 1, length, channels]; real = scale * (int8 - zero_point)",
         "models": models,
         "guide": GUIDE,
-        "pipeline": bundle.manifest.pipeline,
+        "pipeline": pipeline | {"decision": decision},
         "tables": lookup_tables(),
         "vectors": {"file": VECTORS, "exact_on": "TFLite Micro", "tolerance_steps": TOLERANCE_STEPS},
     }
     return publish(Path(out), bundle.credits, files, about)
 
 
-def _describe(port: Port) -> dict[str, Any]:
+def _describe(port: TensorInfo) -> dict[str, Any]:
     return {"name": port.name, "shape": port.shape(), "dtype": "int8", **port.quantization._asdict()}
 
 
@@ -89,5 +87,5 @@ def _calls(graph: Graph, inputs: Sequence[np.ndarray]) -> list[dict[str, Any]]:
     return calls
 
 
-def _flat(ports: Sequence[Port], arrays: Sequence[np.ndarray]) -> dict[str, list[int]]:
+def _flat(ports: Sequence[TensorInfo], arrays: Sequence[np.ndarray]) -> dict[str, list[int]]:
     return {port.name: array.ravel().tolist() for port, array in zip(ports, arrays, strict=True)}

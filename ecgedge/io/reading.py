@@ -47,10 +47,21 @@ def read(
     gain: float | None = None,
     lead: str | int | None = None,
 ) -> list[Recording]:
-    """The recordings in a file, a folder or a zip archive.
+    """The recordings in a file, a folder or a zip archive. docs/devices.md lists the formats.
 
-    `rate_hz` and `unit` ("uV", "mV" or "V") are for files that do not state them. `gain` is for raw
-    ADC values, in counts per `unit`, by default per millivolt. `lead` is a name or a number from 1.
+    Args:
+        path: What to read. Its format is known by its content.
+        rate_hz: The sampling rate in Hz, for a file that does not state it.
+        unit: "uV", "mV" or "V", for a file that does not state it.
+        gain: For raw ADC values: counts per `unit`, or per millivolt if there is no `unit`.
+        lead: A lead's name, or its number from 1. By default Lead I.
+
+    Raises:
+        InputError: If any recording cannot be read.
+
+    Example:
+        >>> [each.rate_hz for each in ecgedge.read("examples/synthetic_apple_watch.csv")]
+        [512.0]
     """
     recordings = []
     for found in scan(path, rate_hz, unit, gain, None if lead is None else str(lead)):

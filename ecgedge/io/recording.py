@@ -13,14 +13,27 @@ Blocks = Callable[[], Iterator[np.ndarray]]
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """The samples stay in the file until `signal` or `blocks()` asks for them."""
+    """One lead of one recording, as `read` gives it. Its samples stay in the file until they are asked for.
+
+    Attributes:
+        rate_hz: The sampling rate, in Hz.
+        device: What recorded it. This and the next three are None where the file does not say.
+        device_verdict: The device's own result, as the file words it.
+        lead: "I" for Lead I.
+        start_time: When it began.
+        expected_samples: Its length. For a text file this is an estimate, to show progress by.
+
+    Example:
+        >>> len(recording.signal) / recording.rate_hz
+        30.0
+    """
 
     rate_hz: float
     device: str | None
-    device_verdict: str | None  # as the file words it
-    lead: str | None  # "I" for Lead I; None where the file does not say
+    device_verdict: str | None
+    lead: str | None
     start_time: datetime | None
-    expected_samples: int | None  # an estimate for text files, to show progress by
+    expected_samples: int | None
     source: str = field(repr=False)  # its file, whose name may be the wearer's: results never show it
     _blocks: Blocks = field(repr=False)
 
@@ -30,7 +43,7 @@ class Recording:
         return self.lead not in ("I", None)
 
     def blocks(self) -> Iterator[np.ndarray]:
-        """The signal piece by piece, in memory that does not grow with the file."""
+        """The signal in millivolts, piece by piece, in memory that does not grow with the file."""
         return self._blocks()
 
     @cached_property

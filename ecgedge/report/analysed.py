@@ -9,7 +9,7 @@ import numpy as np
 
 from ecgedge.io import Recording
 from ecgedge.result import Result, streamed
-from ecgedge.stream.pipeline import Stream
+from ecgedge.streaming import Stream
 
 
 @contextmanager

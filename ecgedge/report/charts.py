@@ -18,8 +18,8 @@ from ecgedge.events import Summary
 from ecgedge.labels import AF, BEATS, ECTOPIC, OTHER, RHYTHMS, UNREADABLE, N
 from ecgedge.plot import COLOURS
 from ecgedge.result import Result
-from ecgedge.stream.average import BEAT_RATE_HZ, PEAK
-from ecgedge.stream.meter import Meter
+from ecgedge.stream.summary.intervals import IntervalMeter
+from ecgedge.stream.summary.median_beat import BEAT_RATE_HZ, PEAK
 from ecgedge.wording import clock
 
 _STYLE: Any = {
@@ -124,7 +124,7 @@ def poincare(result: Result) -> Figure | None:
 
 
 def median_beat(result: Result) -> Figure | None:
-    meter = Meter(result.rate_hz)
+    meter = IntervalMeter(result.rate_hz)
     meter.keep(result.signal_mv, [beat for beat, kept in zip(result.beats, result.readable, strict=True) if kept])
     if (beat_mv := meter.median_mv()) is None:
         return None

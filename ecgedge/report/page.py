@@ -19,7 +19,7 @@ from ecgedge.report import charts
 from ecgedge.report.analysed import analysed
 from ecgedge.report.strips import WHOLE_S, Strip, longest_of, strips_of
 from ecgedge.result import Result
-from ecgedge.stream.pipeline import Stream
+from ecgedge.streaming import Stream
 from ecgedge.text import printable
 
 _MOST_SHOWN, _MOST_STRIPS_IN_HISTORY, _MOST_EPISODES = 12, 4, 5

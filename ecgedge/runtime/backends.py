@@ -1,11 +1,8 @@
 """One way to call a model file, whichever runtime runs it."""
 
-import os
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -13,8 +10,7 @@ import numpy as np
 
 from ecgedge.errors import InputError
 from ecgedge.extras import require
-from ecgedge.runtime.graph import Graph
-from ecgedge.runtime.layout import SHIPPED
+from ecgedge.graph import Graph
 
 
 class Runner(Protocol):
@@ -27,11 +23,9 @@ class Model:
     graph: Graph
     run: Runner
 
-    def logits(self, signal: np.ndarray, features: np.ndarray | None = None) -> np.ndarray:
-        """`[example, label]`. Features are only ever added at the end, so a graph takes as many as it knows."""
-        if features is None or not self.graph.feature_count:
-            return self.run(signal)[0][:, 0, 0]
-        return self.run(signal, np.ascontiguousarray(features[..., : self.graph.feature_count]))[0][:, 0, 0]
+    def logits(self, *inputs: np.ndarray) -> np.ndarray:
+        """`[example, label]`"""
+        return np.ascontiguousarray(self.run(*inputs)[0][:, 0, 0])
 
 
 class LiteRTRunner:
@@ -58,20 +52,6 @@ class LiteRTRunner:
                 interpreter.set_tensor(index, array)
             interpreter.invoke()
             return [interpreter.get_tensor(index) for index in self._outputs]
-
-
-@cache
-def quiet_litert() -> None:
-    """LiteRT announces itself once a process, from C++, and has no setting for that: let it do so unheard."""
-    # The shipped bundle is missing only while it is being rebuilt.
-    with Path(os.devnull).open("wb") as sink, suppress(FileNotFoundError):
-        stderr = os.dup(2)
-        os.dup2(sink.fileno(), 2)
-        try:
-            LiteRTRunner((SHIPPED / "referee.tflite").read_bytes())
-        finally:
-            os.dup2(stderr, 2)
-            os.close(stderr)
 
 
 class OnnxRunner:
@@ -111,15 +91,21 @@ def check_backend(backend: str, device: str) -> None:
         raise InputError(f"Only the torch backend runs on {device}. Pass --backend torch.")
 
 
-def load_runner(folder: Path, name: str, graph: Graph, backend: str, device: str) -> Runner:
-    if backend == "torch":
-        return torch_runner(graph, device)
-    return load_file(folder / f"{name}.{FILE_FORMATS[backend]}", FILE_FORMATS[backend])
+def model_file(graph: Graph, file_format: str) -> bytes:
+    """Each writer's library is slow to import, so only the one that is needed is."""
+    if file_format == "tflite":
+        from ecgedge.graph.tflite import to_tflite
+
+        return to_tflite(graph)
+    from ecgedge.graph.onnx import to_onnx
+
+    return to_onnx(graph)
 
 
-def load_file(path: Path, file_format: str) -> Runner:
+def load_file(path: Path, content: bytes | None = None) -> Runner:
+    """In the runtime for its ending. `content` is its bytes, if they have been read."""
     try:
-        return FILE_RUNNERS[file_format](path.read_bytes())
+        return FILE_RUNNERS[path.suffix[1:]](path.read_bytes() if content is None else content)
     except ImportError:
         raise
     except Exception as error:  # each runtime has its own exception types

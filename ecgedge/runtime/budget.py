@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ecgedge.runtime.graph import Graph
+from ecgedge.graph import Graph
 
 BUDGET_MACS_PER_S = 300_000
 BUDGET_WEIGHT_BYTES = 64_000

@@ -60,7 +60,7 @@ class IntervalModel:
     def __init__(self, folder: Path, studied: Studied) -> None:
         self.columns, self._labels = studied.columns, studied.labels
         self.thresholds = dict(zip(studied.labels, studied.thresholds, strict=False))
-        self._run = load_file(folder / ONNX, "onnx")
+        self._run = load_file(folder / ONNX)
 
     def findings(self, intervals_ms: Mapping[str, float | None]) -> dict[str, float]:
         chances = self._run(np.array([[intervals_ms[name] for name in self.columns]], np.float32))[0][0]

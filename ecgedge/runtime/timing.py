@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ecgedge.graph import Graph
 from ecgedge.runtime.backends import Runner
 from ecgedge.runtime.budget import CALLS_PER_MINUTE
-from ecgedge.runtime.graph import Graph
 
 _WARMUPS, _FEWEST, _MOST = 2, 3, 2000
 

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from ecgedge.errors import InputError
-from ecgedge.runtime.graph import Graph, Layer, Quantization
+from ecgedge.graph import Graph
+from ecgedge.graph.torch import GraphModule
 
 _REPLAYS = 64
 
@@ -22,56 +23,6 @@ def checked_device(name: str) -> torch.device:
         cause = "torch finds no such GPU" if torch.version.cuda else "this torch was built without CUDA"
         raise InputError(f"Cannot use {name}: {cause}. Use the CPU, or a machine with an NVIDIA GPU and a CUDA torch.")
     return torch.device(name.lower())
-
-
-class _Convolution(torch.nn.Module):
-    """int8 values multiply and add exactly in float32, also in TF32, so only the rescaling rounds."""
-
-    weight: Tensor
-    bias: Tensor
-    scale: Tensor
-
-    def __init__(self, layer: Layer, entering: Quantization, quantized: bool) -> None:
-        super().__init__()
-        weight = layer.weight.reshape(len(layer.weight), -1).astype(np.float64)
-        arrays = {
-            "weight": weight.T,
-            "bias": layer.bias - quantized * entering.zero_point * weight.sum(axis=1),
-            "scale": entering.scale * layer.weight_scale / layer.output.scale,
-        }
-        for name, array in arrays.items():
-            self.register_buffer(name, torch.from_numpy(np.ascontiguousarray(array, np.float32)))
-        self.kernel, self.stride, self.carried, self.relu = layer.kernel, layer.stride, layer.carried, layer.relu
-        self.zero_point, self.quantized = layer.output.zero_point, quantized
-
-    def forward(self, tensor: Tensor) -> Tensor:
-        channels = tensor.shape[2]
-        total = tensor.flatten(1).unfold(1, self.kernel * channels, self.stride * channels) @ self.weight + self.bias
-        if self.quantized:
-            return ((total * self.scale).round() + self.zero_point).clamp(-128, 127)
-        return total.relu() if self.relu else total
-
-
-class GraphModule(torch.nn.Module):
-    def __init__(self, graph: Graph) -> None:
-        super().__init__()
-        self.layers = torch.nn.ModuleList(
-            _Convolution(layer, graph.entering(index), graph.quantized) for index, layer in enumerate(graph.layers)
-        )
-        self.carried = [layer.carried * graph.streaming for layer in graph.layers]
-        self.joins = [graph.joins(index) for index in range(len(graph.layers))]
-
-    def forward(self, *inputs: Tensor) -> list[Tensor]:
-        tensor, *others = (each[:, 0].float() for each in inputs)
-        states = []
-        for index, layer in enumerate(self.layers):
-            if self.carried[index]:
-                tensor = torch.cat((others[index], tensor), dim=1)
-                states.append(tensor[:, -self.carried[index] :])
-            if self.joins[index]:
-                tensor = torch.cat((tensor, others[0]), dim=2)
-            tensor = layer(tensor)
-        return [each[:, None].to(inputs[0].dtype) for each in (tensor, *states)]
 
 
 class EagerRunner:

@@ -1,1 +1,1 @@
-"""The streaming pipeline, one stage a file."""
+"""The streaming pipeline. Data flows through signal, beats, rhythm and summary; the C has the same stages."""

@@ -1,87 +1,93 @@
-"""The pipeline's constants as plain data, for manifests. export/pipeline.md gives the arithmetic."""
+"""What the stages give each model, and their constants as plain data. A bundle records these, and is held to them."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
-from ecgedge.labels import FINDINGS
-from ecgedge.runtime.graph import LOGIT_SCALE
-from ecgedge.stream import (
-    candidates,
-    condition,
-    describe,
-    frontend,
-    gaps,
-    referee,
-    scaling,
-    segment,
-    statistics,
-    timeline,
-    windows,
-)
+import numpy as np
+
+from ecgedge.graph import LOGIT_SCALE
+from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
+from ecgedge.stream import arithmetic
+from ecgedge.stream.beats import candidates, detector, features, referee, segments
+from ecgedge.stream.rhythm import beat_statistics, head, pools, windows
+from ecgedge.stream.signal import filters, frontend, gaps, level
+from ecgedge.stream.summary import af
+
+
+class Shape(NamedTuple):
+    """What the stream gives a model, and what it wants back."""
+
+    length: int
+    channels: int
+    feature_count: int
+    labels: tuple[str, ...]
+    pooled: bool = False
+
+
+SHAPES = {
+    "detector": Shape(detector.CANDIDATE_BEFORE + detector.CANDIDATE_AFTER, 1, 0, ("noise", "beat")),
+    "referee": Shape(referee.BINS, 1, len(referee.RefereeFeatures._fields), ("noise", "beat")),
+    "classifier": Shape(segments.BEAT_LENGTH, len(features.CHANNELS), len(features.BeatFeatures._fields), BEAT_CODES),
+    "window": Shape(arithmetic.RATE_HZ, 1, pools.HEAD_FEATURES, RHYTHM_CODES, pooled=True),
+}
 
 
 def pipeline_spec() -> dict[str, Any]:
-    """Lengths without a unit are in samples at `rate_hz`."""
+    """As JSON holds it. Lengths without a unit are in samples at `rate_hz`."""
+    statistics = list(beat_statistics.Statistics._fields)
     return {
-        "rate_hz": condition.RATE_HZ,
+        "rate_hz": arithmetic.RATE_HZ,
         "filters": {
             "lowpass": {
                 "kind": "chebyshev2, at the input rate",
-                "order": condition.LOWPASS_ORDER,
-                "stop_hz": condition.MAINS_STOP_HZ,
-                "stop_db": condition.LOWPASS_STOP_DB,
+                "order": filters.LOWPASS_ORDER,
+                "stop_hz": filters.MAINS_STOP_HZ,
+                "stop_db": filters.LOWPASS_STOP_DB,
             },
             "resampling": "linear interpolation",
-            "ecg_highpass": dict(zip("ba", (each.tolist() for each in condition.ECG_HIGHPASS), strict=True)),
-            "qrs_highpass": dict(zip("ba", (each.tolist() for each in condition.QRS_HIGHPASS), strict=True)),
-            "limit_uv": condition.LIMIT_UV,
+            "ecg_highpass": dict(zip("ba", (each.tolist() for each in filters.ECG_HIGHPASS), strict=True)),
+            "qrs_highpass": dict(zip("ba", (each.tolist() for each in filters.QRS_HIGHPASS), strict=True)),
+            "limit_uv": filters.LIMIT_UV,
         },
-        "level": {
-            "seconds": scaling.LEVEL_SECONDS,
-            "floor_uv": scaling.LEVEL_FLOOR_UV,
-            "steps": scaling.STEPS_PER_LEVEL,
-        },
+        "level": {"seconds": level.LEVEL_SECONDS, "floor_uv": level.LEVEL_FLOOR_UV, "steps": level.STEPS_PER_LEVEL},
         "gap_margin": gaps.MARGIN,
         "candidates": {
             "neurokit2": candidates.NEUROKIT_OPTIONS,
-            "before": candidates.BEFORE,
-            "after": candidates.AFTER,
+            "before": detector.CANDIDATE_BEFORE,
+            "after": detector.CANDIDATE_AFTER,
         },
         "referee": {
             "doubt": referee.DOUBT,
             "memory": referee.MEMORY,
             "anchors": referee.ANCHORS,
-            "features": referee.FEATURES,
+            "features": list(referee.RefereeFeatures._fields),
         },
         "beats": {
             "refractory": frontend.REFRACTORY,
             "next_beat_wait": frontend.NEXT_BEAT_WAIT,
-            "subsamples": segment.SUBSAMPLES,
-            "before": segment.BEFORE,
-            "after": segment.AFTER,
-            "channels": describe.CHANNELS,
-            "features": describe.FEATURES,
+            "subsamples": arithmetic.SUBSAMPLES,
+            "before": segments.BEAT_BEFORE,
+            "after": segments.BEAT_AFTER,
+            "channels": list(features.CHANNELS),
+            "features": list(features.BeatFeatures._fields),
         },
         "windows": {
             "length_s": windows.WINDOW_S,
             "hop_s": windows.HOP_S,
             "first_s": windows.FIRST_S,
-            "shortest_s": windows.SHORTEST_S,
+            "shortest_s": head.SHORTEST_S,
             "whole_s": windows.WHOLE_S,
-            "shortest_af_s": timeline.SHORTEST_AF_S,
-            "beat_statistics": statistics.STATISTICS,
-            "mean_only_statistics": statistics.MEAN_STATISTICS,
-            "mean_beat": statistics.MEAN_BEAT,
+            "shortest_af_s": af.SHORTEST_AF_S,
+            "beat_statistics": statistics[: beat_statistics.MAXIMA],
+            "mean_only_statistics": statistics[beat_statistics.MAXIMA :],
+            "mean_beat": beat_statistics.MEAN_BEAT.tolist(),
         },
-        "decision": {
-            "rule": "the largest logit; the first label wins a tie",
-            "logit_scale": LOGIT_SCALE,
-            "rhythm_findings": [code for code, label in FINDINGS.items() if label.of_rhythm],
-        },
+        "decision": {"rule": "the largest logit; the first label wins a tie", "logit_scale": LOGIT_SCALE},
     }
 
 
 def lookup_tables() -> dict[str, Any]:
+    compand = np.concatenate((-level.COMPAND_TABLE[:0:-1], level.COMPAND_TABLE))
     return {
-        "compand": {"first_index": -scaling.COMPAND_LIMIT, "values": scaling.COMPAND_TABLE.tolist()},
-        "log_interval": {"first_index": 0, "values": describe.LOG_TABLE.tolist()},
+        "compand": {"first_index": -level.COMPAND_LIMIT, "values": compand.tolist()},
+        "log_interval": {"first_index": 0, "values": arithmetic.LOG_TABLE.tolist()},
     }

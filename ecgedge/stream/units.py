@@ -4,11 +4,11 @@ import numpy as np
 
 from ecgedge.errors import InputError
 from ecgedge.events import Beat, Window
-from ecgedge.runtime.bundle import Models
-from ecgedge.stream.condition import RATE_HZ
+from ecgedge.runtime.models import Models
+from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.stream.engine import Engine
-from ecgedge.stream.frontend import View, view_of
-from ecgedge.stream.scaling import LEVEL_FLOOR_UV
+from ecgedge.stream.signal.frontend import View, view_of
+from ecgedge.stream.signal.level import LEVEL_FLOOR_UV
 
 OPENING_S = 30  # a watch's first seconds are often unreadable
 PLAUSIBLE_QRS_MV = (0.008, 20.0)
@@ -33,7 +33,7 @@ class UnitCheck:
             return
         self._done = True
         opening, self._opening = self._opening, []
-        level_uv = view.level_at(np.array([min(OPENING_S * RATE_HZ, view.stop) - 1]))[0]
+        level_uv = view.levels_at(np.array([min(OPENING_S * RATE_HZ, view.stop) - 1]))[0]
         if opening and not LEVEL_FLOOR_UV < level_uv < 1000 * PLAUSIBLE_QRS_MV[1]:
             self._diagnose(np.concatenate(opening))
 
@@ -52,7 +52,7 @@ class UnitCheck:
         beats = [int(each.t * RATE_HZ) for each in events if isinstance(each, Beat) and each.t < readable_s]
         if not beats:
             return
-        size_mv = np.median(view.level_at(np.array(beats))) / 1000 * scale_mv
+        size_mv = np.median(view.levels_at(np.array(beats))) / 1000 * scale_mv
         lowest_mv, highest_mv = PLAUSIBLE_QRS_MV
         if not lowest_mv <= size_mv <= highest_mv:
             likely = "volts (--unit V)" if size_mv < lowest_mv else "microvolts (--unit uV) or ADC counts (--gain)"

@@ -11,7 +11,7 @@ import numpy as np
 
 from ecgedge.data.record import Record, Split
 from ecgedge.result import analyze
-from ecgedge.stream.average import BEAT_RATE_HZ, LENGTH, cut_beats, median_beat, resampled, without_wander
+from ecgedge.stream.summary.median_beat import BEAT_RATE_HZ, LENGTH, cut_beats, median_beat, resampled, without_wander
 
 RATE_HZ = 100  # the lowest rate of the open sets: a model must not tell them apart by their bandwidth
 _USUAL_RR_S = 0.85

@@ -8,12 +8,12 @@ import numpy as np
 from ecgedge.evaluate.bootstrap import Scores
 from ecgedge.study.plots import save_roc
 from ecgedge.study.scores import macro_auroc, scores_of, subgroups_of
-from ecgedge.study.study import Model, Study
+from ecgedge.study.study import Contender, Study
 
 _LEAD_NAMES = {0: None, 1: "I", 5: "5", 8: "12"}
 
 
-def compare(study: Study, models: Sequence[Model]) -> Iterator[Scores]:
+def compare(study: Study, models: Sequence[Contender]) -> Iterator[Scores]:
     """A line for each model as it finishes, and then the ROC curves of all."""
     test = study.cohort.within("test")
     tested, curves = study.cohort.only(test), {}

@@ -9,15 +9,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.load import load_models
 from ecgedge.data.record import Record
 from ecgedge.errors import InputError
+from ecgedge.graph import receptive_field
 from ecgedge.plot import Heat
 from ecgedge.result import Result
-from ecgedge.runtime.bundle import Bundle, load_models
-from ecgedge.runtime.graph import receptive_field
 from ecgedge.runtime.studied import Studied
-from ecgedge.stream import condition
-from ecgedge.stream.windows import SHORTEST_S
+from ecgedge.stream import arithmetic
+from ecgedge.stream.rhythm.head import SHORTEST_S
+from ecgedge.stream.signal.filters import lowpass
 from ecgedge.study.cohort import RATE_HZ, Case, Ecg, Form
 from ecgedge.study.features import beat, representation, waveform
 from ecgedge.study.networks import NETS, stored_net
@@ -49,9 +51,7 @@ def explain_bundle(bundle: Bundle, record: Record, result: Result, label: str | 
     first, features, finish = network.split(batch, depth)
     chance, weights = _grad_cam(features, finish, output, len(entry.labels))
     positions = first + (receptive_field(geometry[:depth]) - 1) / 2 + steps[depth - 1] * np.arange(len(weights))
-    return Explanation(
-        label, chance, Heat(positions / condition.RATE_HZ - condition.lowpass(record.rate_hz)[1], weights)
-    )
+    return Explanation(label, chance, Heat(positions / arithmetic.RATE_HZ - lowpass(record.rate_hz)[1], weights))
 
 
 def explain_network(folder: Path, about: Studied, record: Record, result: Result, label: str | None) -> Explanation:

@@ -14,9 +14,9 @@ from ecgedge.study.families import classical, edge
 from ecgedge.study.families.criteria import CRITERIA, Baseline
 from ecgedge.study.families.ensemble import Ensemble
 from ecgedge.study.features import FEATURE_SETS
-from ecgedge.study.fit import Settings
-from ecgedge.study.networks import NETS, Network
-from ecgedge.study.study import Inputs, Model, Study
+from ecgedge.study.networks import NETS, Neural
+from ecgedge.study.settings import Settings
+from ecgedge.study.study import Contender, Inputs, Study
 
 _FEATURES = (*FEATURE_SETS, "vae")
 _ON_SIGNALS = [name for name, net in NETS.items() if net.representation]
@@ -31,7 +31,7 @@ class Namer:
     def __init__(self, cohort: Cohort | None, changes: Mapping[str, Any]) -> None:
         self._cohort, self._changes, self._used = cohort, changes, set[str]()
 
-    def models(self, names: Sequence[str]) -> list[Model]:
+    def models(self, names: Sequence[str]) -> list[Contender]:
         """Without a cohort, this only checks the names, which needs no data."""
         models = [self._model(name) for name in dict.fromkeys(each.lower().replace("_", "-") for each in names)]
         if not models:
@@ -48,12 +48,12 @@ class Namer:
             )
         return models
 
-    def _model(self, name: str) -> Model:
+    def _model(self, name: str) -> Contender:
         if _EITHER in name:
             return Ensemble(name, {}, [self._model(part) for part in name.split(_EITHER)])
         if name == "edge" or name.startswith(_TAUGHT):
             teachers = [self._model(name.removeprefix(_TAUGHT))] if name != "edge" else []
-            if not all(isinstance(teacher, Network) for teacher in teachers):
+            if not all(isinstance(teacher, Neural) for teacher in teachers):
                 raise InputError(f"The teacher in {name} must be a network, such as resnet or wavelet+mlp.")
             defaults = edge.defaults_of(self._cohort) if self._cohort and not self._cohort.columns else {}
             return edge.Edge(name, self._settings("edge", defaults), teachers)
@@ -61,9 +61,9 @@ class Namer:
             return edge.Shipped(name, {})
         if name in CRITERIA:
             return Baseline(name, {})
-        return Network(name, self._net_settings(name), (), name) if name in _ON_SIGNALS else self._on_features(name)
+        return Neural(name, self._net_settings(name), (), name) if name in _ON_SIGNALS else self._on_features(name)
 
-    def _on_features(self, name: str) -> Model:
+    def _on_features(self, name: str) -> Contender:
         words = [word.strip() for word in name.split("+")]
         if strange := [word for word in words if word not in (*_FEATURES, *_ON_FEATURES)]:
             guess = "".join(f" Did you mean {each}?" for each in get_close_matches(strange[0], {*_NAMES} - {*words}, 1))
@@ -79,7 +79,7 @@ class Namer:
         parts = [self._model("vae")] if "vae" in sets else []
         features = partial(_joined, sets or ["intervals"], parts)
         if family in NETS:
-            return Network(name, self._net_settings(family), parts, family, features)
+            return Neural(name, self._net_settings(family), parts, family, features)
         return classical.Classical(name, self._settings(family, classical.defaults_of(family)), parts, family, features)
 
     def _net_settings(self, family: str) -> dict[str, Any]:
@@ -104,19 +104,19 @@ class Namer:
         return settings
 
 
-def _with_parts(model: Model) -> Iterator[Model]:
+def _with_parts(model: Contender) -> Iterator[Contender]:
     yield model
     for part in model.parts:
         yield from _with_parts(part)
 
 
-def _joined(sets: Sequence[str], parts: Sequence[Model], study: Study) -> Inputs:
+def _joined(sets: Sequence[str], parts: Sequence[Contender], study: Study) -> Inputs:
     found = [_latents(study, parts[0]) if name == "vae" else study.inputs(name) for name in sets]
     names = [name for each in found for name in each.names]
     return Inputs(np.hstack([each.values for each in found]), names, sum(each.latency_ms for each in found))
 
 
-def _latents(study: Study, vae: Model) -> Inputs:
+def _latents(study: Study, vae: Contender) -> Inputs:
     finished = study.finished(vae)
     latents = finished.chances["latents"]
     return Inputs(latents, [f"vae {number}" for number in range(latents.shape[1])], finished.about.latency_ms)

@@ -24,12 +24,13 @@ from ecgedge.study.families.resnet import ResNet
 from ecgedge.study.families.tabular import Mlp, SigmoidNet, TabularResNet
 from ecgedge.study.families.transformer import Transformer
 from ecgedge.study.families.vae import Vae
-from ecgedge.study.fit import Settings, fit, halved, load_arrays
 from ecgedge.study.int8 import int8_onnx
 from ecgedge.study.scores import macro_auroc
-from ecgedge.study.study import Inputs, Model, Outcome, Study, latency_ms
-from ecgedge.train.fit import training_device
-from ecgedge.train.network import arrays_of
+from ecgedge.study.settings import Settings
+from ecgedge.study.study import Contender, Inputs, Predictions, Study, latency_ms
+from ecgedge.train.balance import balancing_weights
+from ecgedge.train.loop import Loop, halved, training_device
+from ecgedge.train.network import arrays_of, load_arrays
 
 NETS: dict[str, type[Net]] = {
     "resnet": ResNet,
@@ -43,20 +44,19 @@ NETS: dict[str, type[Net]] = {
 }
 WEIGHTS = "weights.npz"
 _PRETRAINING_RATE = 0.002
-_HEAVIEST = 50
 _FEWEST_STEPS, _MOST_PASSES = 25, 3
 _CALIBRATION_CASES = 256
 
 
 @dataclass(frozen=True)
-class Network(Model):
+class Neural(Contender):
     family: str = ""
     features: Callable[[Study], Inputs] | None = None
 
     def problem(self, cohort: Cohort) -> str | None:
         return "it needs recordings" if cohort.columns and NETS[self.family].representation else None
 
-    def train(self, study: Study, folder: Path) -> Outcome:
+    def train(self, study: Study, folder: Path) -> Predictions:
         cohort, kind, settings = study.cohort, NETS[self.family], msgspec.convert(self.settings, Settings)
         inputs = self.features(study) if self.features else study.inputs(kind.representation)
         torch.manual_seed(settings.seed)
@@ -64,26 +64,28 @@ class Network(Model):
         training = _Training(net, settings, study, folder, self.name)
         chances, embedded = training.run(torch.from_numpy(inputs.values))
         write_arrays(folder / WEIGHTS, arrays_of(net))
-        outcome = Outcome({"scored": chances, "float": chances}, {"representation": kind.representation})
-        outcome.about |= {"inputs": inputs.names, "epochs_run": training.epochs_run}
+        predictions = Predictions({"scored": chances, "float": chances}, {"representation": kind.representation})
+        predictions.about |= {"inputs": inputs.names, "epochs_run": training.epochs_run}
         if kind is Vae:
-            outcome.chances["latents"] = embedded.float().numpy()
+            predictions.chances["latents"] = embedded.float().numpy()
         if study.is_final:
-            self._export(nn.Sequential(net, _activation(cohort.exclusive)).eval(), inputs, cohort, folder, outcome)
+            self._export(nn.Sequential(net, _activation(cohort.exclusive)).eval(), inputs, cohort, folder, predictions)
         for path in folder.glob("*.progress.npz"):
             path.unlink()
-        return outcome
+        return predictions
 
-    def _export(self, network: nn.Module, inputs: Inputs, cohort: Cohort, folder: Path, outcome: Outcome) -> None:
+    def _export(
+        self, network: nn.Module, inputs: Inputs, cohort: Cohort, folder: Path, predictions: Predictions
+    ) -> None:
         examples = np.random.default_rng(0).permutation(cohort.within("train").nonzero()[0])[:_CALIBRATION_CASES]
         content = int8_onnx(network, inputs.values[examples], NETS[self.family].calibrated)
         run, tested = OnnxRunner(content), inputs.values[cohort.within("test")]
-        outcome.chances["int8"] = np.full_like(outcome.chances["float"], np.nan)
+        predictions.chances["int8"] = np.full_like(predictions.chances["float"], np.nan)
         # One case a call, as a user runs it: without calibration, a batch shares its ranges.
-        outcome.chances["int8"][cohort.within("test")] = np.concatenate([run(each[None])[0] for each in tested])
+        predictions.chances["int8"][cohort.within("test")] = np.concatenate([run(each[None])[0] for each in tested])
         write_bytes(folder / ONNX, content)
         time_ms = inputs.latency_ms + latency_ms(lambda: run(tested[:1]))
-        outcome.about |= {"size_bytes": len(content), "latency_ms": round(time_ms, 3)}
+        predictions.about |= {"size_bytes": len(content), "latency_ms": round(time_ms, 3)}
 
 
 def stored_net(folder: Path, about: Studied, shape: Sequence[int]) -> Net:
@@ -127,7 +129,7 @@ class _Training:
         settings = msgspec.structs.replace(settings, epochs=settings.pretrain_epochs, learning_rate=_PRETRAINING_RATE)
         validation = inputs[self.study.cohort.within("validation")]
 
-        def losses(rng: np.random.Generator) -> Iterator[Tensor]:
+        def losses(_epoch: int, rng: np.random.Generator) -> Iterator[Tensor]:
             for rows in self._batches(rng):
                 with halved(net.halves):
                     loss = net.own_loss(self._shifted(inputs[rows], rng))
@@ -136,17 +138,16 @@ class _Training:
         def score() -> float:
             return -self._over(lambda batch: net.own_loss(batch)[None], validation).mean().item()
 
-        path, optimizer = self.folder / "base.progress.npz", net.optimizer(net.parameters(), settings)
-        fit(net, optimizer, losses, score, settings, path, f"{self.title}, pre-training", self.study.progress)
+        loop = self._loop(f"{self.title}, pre-training", "base", settings)
+        loop.run(net, net.optimizer(net.parameters(), settings), losses, score)
 
     def _learn_labels(self, embedded: Tensor) -> None:
         net, cohort = self.net, self.study.cohort
         truth, validation = torch.from_numpy(cohort.truth), cohort.within("validation")
         weights = torch.ones_like(truth)
         if self.settings.balanced:
-            present, absent = ((truth[cohort.within("train")] == side).sum(dim=0) for side in (1, 0))
-            rarity = (present.max() if cohort.exclusive else absent) / present.clamp(min=1)
-            weights = torch.where(truth == 1, rarity.clamp(max=_HEAVIEST), 1.0)
+            rarity = balancing_weights(cohort.truth[cohort.within("train")], cohort.exclusive)
+            weights = torch.where(truth == 1, torch.from_numpy(rarity).float(), 1.0)
 
         # A small set would be stopped, or be out of epochs, after a few dozen steps.
         steps = max(cohort.within("train").sum() // self.settings.batch_size, 1)
@@ -158,7 +159,7 @@ class _Training:
                 return -(wanted * weight * logits.log_softmax(dim=1)).sum(dim=1).mean()
             return functional.binary_cross_entropy_with_logits(logits, wanted.nan_to_num(), weight * ~wanted.isnan())
 
-        def losses(rng: np.random.Generator) -> Iterator[Tensor]:
+        def losses(_epoch: int, rng: np.random.Generator) -> Iterator[Tensor]:
             for rows in chain.from_iterable(self._batches(rng) for _ in range(passes)):
                 batch = embedded[rows]
                 with halved(net.halves):
@@ -171,8 +172,12 @@ class _Training:
             auroc = macro_auroc(cohort.truth[validation], _activation(cohort.exclusive)(logits).numpy())
             return float(np.nan_to_num(auroc)) - 0.01 * loss_of(logits, validation).item()
 
-        path, optimizer = self.folder / "top.progress.npz", net.optimizer(net.top.parameters(), self.settings)
-        self.epochs_run = fit(net.top, optimizer, losses, score, self.settings, path, self.title, self.study.progress)
+        loop = self._loop(self.title, "top", self.settings)
+        self.epochs_run = len(loop.run(net.top, net.optimizer(net.top.parameters(), self.settings), losses, score))
+
+    def _loop(self, title: str, part: str, settings: Settings) -> Loop:
+        path = self.folder / f"{part}.progress.npz"
+        return Loop(title, [settings.seed], path, self.study.progress, settings.epochs, settings.patience)
 
     def _batches(self, rng: np.random.Generator) -> list[np.ndarray]:
         rows = rng.permutation(self.study.cohort.within("train").nonzero()[0])

@@ -32,7 +32,7 @@ class Inputs(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class Predictions:
     """Probabilities are `[case, label]`, NaN for a case that the model was not asked about or declined."""
 
     chances: dict[str, np.ndarray]  # under "scored", and for a network "float" and "int8"
@@ -40,13 +40,13 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Model(ABC):
+class Contender(ABC):
     name: str
     settings: Mapping[str, Any]
-    parts: Sequence["Model"] = ()
+    parts: Sequence["Contender"] = ()
 
     @abstractmethod
-    def train(self, study: "Study", folder: Path) -> Outcome:
+    def train(self, study: "Study", folder: Path) -> Predictions:
         """Keep any unfinished work in `folder`, and go on from it."""
 
     def problem(self, cohort: Cohort) -> str | None:
@@ -70,7 +70,7 @@ class Study:
         self.folder = out / f"{cohort.task}-{cohort.digest}"
         self.is_final = bool(cohort.within("test").any())  # a search has no test cases, and exports nothing
 
-    def finished(self, model: Model) -> Finished:
+    def finished(self, model: Contender) -> Finished:
         folder = self.folder / f"{model.name}-{hashlib.sha256(msgspec.json.encode(model.identity)).hexdigest()[:6]}"
         if not (about := read_studied(folder)):
             for part in model.parts:
@@ -78,19 +78,19 @@ class Study:
             folder.mkdir(parents=True, exist_ok=True)
             self.progress.console.print(f"Training {model.name}")
             start_s = time.monotonic()
-            outcome = model.train(self, folder)
-            about = self._described(model, outcome, time.monotonic() - start_s)
-            write_arrays(folder / _CHANCES, outcome.chances)
+            predictions = model.train(self, folder)
+            about = self._described(model, predictions, time.monotonic() - start_s)
+            write_arrays(folder / _CHANCES, predictions.chances)
             write_bytes(folder / DESCRIPTION, msgspec.json.format(msgspec.json.encode(about)) + b"\n")
         return Finished(folder, about, read_arrays(folder / _CHANCES))
 
-    def _described(self, model: Model, outcome: Outcome, train_s: float) -> Studied:
+    def _described(self, model: Contender, predictions: Predictions, train_s: float) -> Studied:
         cohort, validation = self.cohort, self.cohort.within("validation")
         about: dict[str, Any] = {
             "leads": list(cohort.form.leads),
             "thresholds": []
             if cohort.exclusive
-            else best_thresholds(cohort.truth[validation], outcome.chances["scored"][validation]),
+            else best_thresholds(cohort.truth[validation], predictions.chances["scored"][validation]),
         }
         return Studied(
             model=model.name,
@@ -102,7 +102,7 @@ class Study:
             length_s=cohort.form.length_s,
             columns=list(cohort.columns),
             train_s=round(train_s, 1),
-            **about | outcome.about,
+            **about | predictions.about,
         )
 
     def inputs(self, name: str, split: Split | None = None) -> Inputs:

@@ -7,13 +7,14 @@ from itertools import chain
 import msgspec
 import numpy as np
 
+from ecgedge.bundles.bundle import Bundle
 from ecgedge.data.record import Record, Split
 from ecgedge.evaluate.findings import finding_scores
 from ecgedge.evaluate.outcome import Outcome, outcomes_of
 from ecgedge.evaluate.run import UNDIAGNOSED
 from ecgedge.labels import BENIGN_FINDINGS
 from ecgedge.result import analyze
-from ecgedge.runtime.bundle import Bundle, Finding
+from ecgedge.runtime.models import Finding
 from ecgedge.train.recipe import ModelRecipe
 
 _LOWEST_THRESHOLD = 0.5

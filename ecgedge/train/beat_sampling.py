@@ -8,19 +8,19 @@ import numpy as np
 from ecgedge.data import augment
 from ecgedge.data.record import Record, nearest, within
 from ecgedge.labels import BEAT_CODES
-from ecgedge.stream.beats import BeatFinder
-from ecgedge.stream.candidates import candidate_segments, find_candidates
-from ecgedge.stream.describe import FEATURES
-from ecgedge.stream.detect import scores_of, winners
-from ecgedge.stream.frontend import View
-from ecgedge.stream.referee import DOUBT, referee_input
+from ecgedge.stream.beats.candidates import find_candidates
+from ecgedge.stream.beats.classifier import BeatFinder
+from ecgedge.stream.beats.detector import detector_input, scores_of, winners
+from ecgedge.stream.beats.features import BeatFeatures
+from ecgedge.stream.beats.referee import DOUBT, referee_input
+from ecgedge.stream.signal.frontend import View
 from ecgedge.train.examples import Sample
 from ecgedge.train.sampling import Sampler, pieces_of, view_of_record
 
 _PIECE_S = 120
 _SAME_BEAT_S, _OTHER_WAVE_S = 0.1, 0.15
 _EASY_SHARE = 0.15
-_COLUMN = {name: index for index, name in enumerate(FEATURES)}
+_COLUMN = {name: index for index, name in enumerate(BeatFeatures._fields)}
 
 
 class DetectorSampler(Sampler):
@@ -44,18 +44,25 @@ class DetectorSampler(Sampler):
         view = view_of_record(record)
         positions, is_beat, kept = _labelled_candidates(record, view)
         if thin:
-            size = np.abs(view.qrs_uv[positions - view.origin]) / view.level_at(positions)
+            size = np.abs(view.qrs_uv[positions - view.origin]) / view.levels_at(positions)
             easy = is_beat & (np.abs(size - 1) < 0.2) & (is_beat.mean() > 0.8 if len(size) else False)
             kept &= ~easy | (self.rng.random(len(kept)) < 2 * _EASY_SHARE)
         if not kept.any():
             return None
         features = np.empty((kept.sum(), 1, 1, 0), np.int8)
-        return Sample(candidate_segments(view, positions[kept]), features, np.column_stack((~is_beat, is_beat))[kept])
+        return Sample(detector_input(view, positions[kept]), features, np.column_stack((~is_beat, is_beat))[kept])
 
 
 class RefereeSampler(DetectorSampler):
     def pieces(self, record: Record) -> Iterator[Record]:
         return super().pieces(self._with_own_beats(record) if self._sometimes(0.3) else record)
+
+    def _detect(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """There is no referee yet, so the detector decides alone."""
+        positions = find_candidates(view, 0, view.end)
+        if not len(positions):
+            return positions, positions
+        return winners(positions, scores_of(self.upstream["detector"], detector_input(view, positions)))
 
     def to_validate(self, record: Record) -> Record:
         """A clean recording has hardly any doubtful candidates."""
@@ -66,7 +73,7 @@ class RefereeSampler(DetectorSampler):
         positions, is_beat, kept = _labelled_candidates(record, view)
         if not kept.any():
             return None
-        scores = scores_of(self.upstream["detector"], candidate_segments(view, positions))
+        scores = scores_of(self.upstream["detector"], detector_input(view, positions))
         kept &= np.abs(scores) < DOUBT
         if not kept.any():
             return None
@@ -106,7 +113,7 @@ class ClassifierSampler(Sampler):
         described = BeatFinder(self.upstream).advance(view)
         if described is None:
             return None
-        times_s = view.seconds(described.beats.position)
+        times_s = view.seconds(described.beats["position"])
         labels = np.full(len(times_s), "N")  # a false beat should not raise an alarm either
         taught = None
         if len(record.beat_labels) and record.beat_times_s is not None:
@@ -123,5 +130,5 @@ class ClassifierSampler(Sampler):
             easy = (labels == "N") & on_time & (features[_COLUMN["long_template_mismatch"]] < 20)
             kept &= ~easy | (self.rng.random(len(kept)) < _EASY_SHARE)
         taught = None if taught is None else taught[kept]
-        sample = Sample(described.segments[kept], described.features[kept], allowed[kept], taught=taught)
+        sample = Sample(described.signal[kept], described.features[kept], allowed[kept], taught=taught)
         return sample if kept.any() else None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecgedge.stream.condition import RATE_HZ
+from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.train.network import Batch
 
 _STRETCH = (0.95, 1.05)

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ecgedge.export.tflite import to_tflite
+from ecgedge.bundles.layout import MODEL_GRAPHS
+from ecgedge.graph import Graph
+from ecgedge.graph.tflite import to_tflite
 from ecgedge.runtime import budget
 from ecgedge.runtime.backends import LiteRTRunner, Model
-from ecgedge.runtime.bundle import Measurement
-from ecgedge.runtime.graph import Graph
-from ecgedge.runtime.layout import MODEL_GRAPHS
+from ecgedge.runtime.models import Measurement
 from ecgedge.runtime.timing import model_calls, repeated
-from ecgedge.stream.columns import column_rows, pool_columns
+from ecgedge.stream.rhythm.pools import pool_columns
 from ecgedge.train.network import Network
 from ecgedge.train.quantize import to_graphs
 from ecgedge.train.task import Task
@@ -30,7 +30,8 @@ def int8_score(quantized: Network, task: Task) -> float:
     logits = []
     for batch in task.validation.batches(4 * quantized.recipe.batch_size):
         if batch.owners is None:
-            logits.append(models[task.name].logits(batch.signal, batch.features))
+            given = (batch.signal, batch.features) if quantized.shape.feature_count else (batch.signal,)
+            logits.append(models[task.name].logits(*given))
         else:
             columns = models["trunk"].run(batch.signal, *models["trunk"].graph.initial_state())[0]
             logits.append(models["head"].logits(_pooled(columns, batch.owners, len(batch.features)), batch.features))
@@ -40,8 +41,7 @@ def int8_score(quantized: Network, task: Task) -> float:
 def _pooled(columns: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
     usable = owners >= 0
     bounds = owners[usable].searchsorted(np.arange(count + 1))
-    rows = column_rows(columns, usable)[usable]
-    return pool_columns(rows, bounds[:-1], bounds[1:])[0]
+    return pool_columns(columns[0, 0, usable], usable[usable], bounds[:-1], bounds[1:])[0]
 
 
 def measure(stage: str, score: float, graphs: Mapping[str, Graph]) -> Measurement:

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ecgedge.files import read_arrays
-from ecgedge.runtime.bundle import Bundle
-from ecgedge.runtime.graph import INPUT_SCALE, receptive_field
-from ecgedge.runtime.layout import arrays_name
-from ecgedge.train.recipe import SHAPES, ModelRecipe, Shape
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.layout import arrays_name
+from ecgedge.graph import INPUT_SCALE, receptive_field
+from ecgedge.stream.spec import SHAPES, Shape
+from ecgedge.train.recipe import ModelRecipe
 
 _ROW_COLUMNS = 32
 
@@ -114,23 +114,15 @@ class Network(nn.Module):
     def to_arrays(self) -> dict[str, np.ndarray]:
         return arrays_of(self)
 
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.load_state_dict({name: self.fitted(name, array) for name, array in arrays.items()})
-
-    def fitted(self, name: str, array: np.ndarray) -> Tensor:
-        """A stored parameter, with zeros for the features and findings that were added after it was trained."""
-        growth = np.zeros((array.ndim, 2), int)
-        if name == f"blocks.{self.join}.conv.weight":
-            growth[1, 1] = self.get_parameter(name).shape[1] - array.shape[1]
-        if name.startswith(f"blocks.{len(self.widths)}."):
-            growth[0, 1] = len(self.get_parameter(name)) - len(array)
-        return torch.from_numpy(np.pad(array, growth.clip(min=0)) if growth.any() else array)
-
     @classmethod
     def from_arrays(cls, shape: Shape, recipe: ModelRecipe, arrays: Mapping[str, np.ndarray]) -> "Network":
         widths = [len(arrays[f"blocks.{index}.conv.weight"]) for index in range(len(recipe.widths))]
         network = cls(shape, recipe, widths)
-        network.load_arrays(arrays)
+        # A fine-tuned network has more findings than its base. Their outputs start from zeros.
+        last, outputs = f"blocks.{len(widths)}.", len(shape.labels) + len(recipe.findings)
+        load_arrays(
+            network, {name: _grown(each, outputs) if name.startswith(last) else each for name, each in arrays.items()}
+        )
         return network.eval()
 
 
@@ -138,11 +130,18 @@ def arrays_of(module: nn.Module) -> dict[str, np.ndarray]:
     return {name: tensor.numpy(force=True).copy() for name, tensor in module.state_dict().items()}
 
 
+def load_arrays(module: nn.Module, arrays: Mapping[str, np.ndarray]) -> None:
+    module.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
+
+
 def stored_network(bundle: Bundle, name: str, stage: str) -> Network:
     """A model's float weights at `stage`, or before pruning if it has no such stage."""
-    path = bundle.folder / arrays_name(name, stage)
-    arrays = read_arrays(path if path.exists() else path.with_name(arrays_name(name, "float")))
+    arrays = bundle.files.arrays(name, stage if arrays_name(name, stage) in bundle.files else "float")
     return Network.from_arrays(SHAPES[name], msgspec.convert(bundle.manifest.models[name].recipe, ModelRecipe), arrays)
+
+
+def _grown(array: np.ndarray, rows: int) -> np.ndarray:
+    return np.pad(array, [(0, max(rows - len(array), 0))] + [(0, 0)] * (array.ndim - 1))
 
 
 def _pool(columns: Tensor, owners: np.ndarray, count: int) -> Tensor:

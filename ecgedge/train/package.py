@@ -5,12 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.layout import arrays_name
 from ecgedge.export.vectors import trial
-from ecgedge.export.writer import WRITERS, checked_models
+from ecgedge.export.writer import checked_models
 from ecgedge.files import write_arrays
-from ecgedge.runtime.bundle import Bundle
-from ecgedge.runtime.graph import Graph
-from ecgedge.runtime.layout import arrays_name
+from ecgedge.graph import Graph, storage
+from ecgedge.runtime.backends import FILE_RUNNERS
 from ecgedge.train.measure import named_graphs
 from ecgedge.train.network import Batch, Network
 
@@ -19,7 +20,7 @@ def package(bundle: Bundle, networks: Mapping[str, Network]) -> None:
     owners = {}
     for model, network in networks.items():
         for name, graph in named_graphs(model, network).items():
-            write_arrays(bundle.folder / arrays_name(name, "int8"), graph.to_arrays())
+            write_arrays(bundle.folder / arrays_name(name, "int8"), storage.to_arrays(graph))
             owners[name] = network
     graphs = bundle.graphs()
     inputs = trial(graphs, bundle.manifest.models)[0]
@@ -27,7 +28,7 @@ def package(bundle: Bundle, networks: Mapping[str, Network]) -> None:
         vectors = {port.name: array for port, array in zip(graphs[name].inputs(), inputs[name], strict=True)}
         vectors["trained"] = _trained_output(network, graphs[name], vectors)
         write_arrays(bundle.folder / arrays_name(name, "vectors"), vectors)
-    for file_format in WRITERS:
+    for file_format in FILE_RUNNERS:
         for name, content in checked_models(bundle, {name: graphs[name] for name in owners}, file_format)[0].items():
             (bundle.folder / f"{name}.{file_format}").write_bytes(content)
 
@@ -40,9 +41,10 @@ def _trained_output(network: Network, graph: Graph, inputs: Mapping[str, np.ndar
     if graph.streaming:
         real = network.trunk(signal)[None, None]
     elif network.shape.pooled:
-        pooled = (torch.from_numpy(signal).float() - graph.input.zero_point) * graph.input.scale
+        entering = graph.given[0].quantization
+        pooled = (torch.from_numpy(signal).float() - entering.zero_point) * entering.scale
         real = network.head(pooled.permute(0, 3, 1, 2), features)[:, None, None]
     else:
         real = network(Batch(signal, features, np.empty(0)))[:, None, None]
-    scale, zero_point = graph.layers[-1].output
+    scale, zero_point = graph.outputs()[0].quantization
     return (real / scale + zero_point).round().numpy().astype(np.int8)

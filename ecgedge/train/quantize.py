@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ecgedge.runtime.graph import INPUT_SCALE, LOGIT_SCALE, RELU_ZERO_POINT, Graph, Layer, Quantization
+from ecgedge.graph import INPUT_SCALE, LOGIT_SCALE, RELU_ZERO_POINT, Convolution, Graph, Quantization, TensorInfo, chain
 from ecgedge.train.network import Batch, Block, Network, convolve
 
 INPUT = Quantization(INPUT_SCALE, 0)
@@ -53,7 +53,7 @@ class FoldedBlock(nn.Module):
         tensor = convolve(tensor, weight, self.bias, self.stride)
         if self.rounds:
             return _rounded(tensor, self.output)
-        return tensor.relu() if self.output.zero_point == RELU_ZERO_POINT else tensor
+        return tensor.relu() if self.output.relu else tensor
 
     @torch.no_grad()
     def _integer_weight(self) -> tuple[Tensor, Tensor]:
@@ -69,11 +69,11 @@ class FoldedBlock(nn.Module):
         unit = scale[:, None, None, None] / claim
         return (self.weight / unit).round(), unit
 
-    def layer(self) -> Layer:
+    def layer(self) -> Convolution:
         bias = self.bias.detach().numpy()
         if not self.rounds:
             weight = self.weight.detach()[:, :, 0].transpose(1, 2).numpy()
-            return Layer(np.ascontiguousarray(weight), bias, np.ones_like(bias), self.stride, self.output)
+            return Convolution(np.ascontiguousarray(weight), bias, np.ones_like(bias), self.output, self.stride)
         steps, unit = self._integer_weight()
         weight, scale = (
             np.ascontiguousarray(steps[:, :, 0].transpose(1, 2).numpy(), np.int8),
@@ -82,7 +82,7 @@ class FoldedBlock(nn.Module):
         # Features claim that tensor's zero point as well; the bias takes it back out.
         claimed = self.entering.zero_point * weight[:, 0, weight.shape[2] - self.feature_count :].sum(axis=1)
         bias = (np.rint(bias / (scale * self.entering.scale)) + claimed).astype(np.int32)
-        return Layer(weight, bias, scale.copy(), self.stride, self.output)
+        return Convolution(weight, bias, scale.copy(), self.output, self.stride)
 
 
 def fold(network: Network) -> Network:
@@ -127,7 +127,8 @@ def to_graphs(folded: Network) -> tuple[Graph, ...]:
     """One graph, or for the window model its trunk and its head."""
     layers = tuple(cast(FoldedBlock, block).layer() for block in folded.blocks)
     shape, join = folded.shape, folded.join
+    signal = TensorInfo("signal", shape.length, shape.channels, INPUT)
     if not shape.pooled:
-        return (Graph(layers, INPUT, shape.length, feature_count=shape.feature_count, feature_layer=join),)
-    trunk = Graph(layers[:join], INPUT, shape.length, streaming=True)
-    return trunk, Graph(layers[join:], layers[join - 1].output, 1, feature_count=shape.feature_count)
+        return (chain(signal, layers),)
+    pooled = TensorInfo("signal", 1, 2 * len(layers[join - 1].weight), layers[join - 1].quantization)
+    return chain(signal, layers[:join], streaming=True), chain(pooled, layers[join:])

@@ -2,20 +2,19 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.layout import MODEL_GRAPHS
 from ecgedge.data.table import is_table
 from ecgedge.errors import InputError
-from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
-from ecgedge.runtime.bundle import Bundle
-from ecgedge.runtime.graph import receptive_field
-from ecgedge.runtime.layout import MODEL_GRAPHS
-from ecgedge.stream import candidates, describe, referee, segment, statistics
-from ecgedge.stream.condition import RATE_HZ
-from ecgedge.stream.windows import LONGEST_FIELD_S
+from ecgedge.graph import receptive_field
+from ecgedge.stream.arithmetic import RATE_HZ
+from ecgedge.stream.rhythm.windows import LONGEST_FIELD_S
+from ecgedge.stream.spec import SHAPES, Shape
 
 Count = Annotated[int, Meta(ge=1, le=4096)]
 Share = Annotated[float, Meta(ge=0, lt=1)]
@@ -23,24 +22,6 @@ _CORPORA = ("mitdb", "svdb", "cinc2017", "ptbxl", "cinc2021", "nstdb")
 
 _INHERITED = ("copies", "dropout", "feature_dropout", "weight_decay", "class_weights", "quantize")
 _FINE_TUNING: dict[str, Any] = {"batch_size": 16, "train": {"epochs": 30, "learning_rate": 0.0005}}
-
-
-class Shape(NamedTuple):
-    """What the stream gives a model, and what it wants back."""
-
-    length: int
-    channels: int
-    feature_count: int
-    labels: tuple[str, ...]
-    pooled: bool = False
-
-
-SHAPES = {
-    "detector": Shape(candidates.BEFORE + candidates.AFTER, 1, 0, ("noise", "beat")),
-    "referee": Shape(referee.BINS, 1, len(referee.FEATURES), ("noise", "beat")),
-    "classifier": Shape(segment.BEFORE + segment.AFTER, len(describe.CHANNELS), len(describe.FEATURES), BEAT_CODES),
-    "window": Shape(RATE_HZ, 1, statistics.FEATURE_COUNT, RHYTHM_CODES, pooled=True),
-}
 
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True, frozen=True, kw_only=True):
@@ -142,10 +123,8 @@ def over_base(table: dict[str, Any], name: str, base: Path | None) -> dict[str, 
     if fixed := table.keys() & {"convolutions", "dense"}:
         raise InputError(f"With fine_tune, [{name}] keeps the layers of the base bundle. Remove {min(fixed)}.")
     bundle = Bundle.open(base)
-    if name not in bundle.manifest.models:
-        raise InputError(f"{bundle.folder} has no {name} to fine-tune.")
     old = msgspec.convert(bundle.manifest.models[name].recipe, ModelRecipe)
-    widths = [len(layer.weight) for graph in MODEL_GRAPHS[name] for layer in bundle.graph(graph).layers][:-1]
+    widths = [len(layer.weight) for graph in MODEL_GRAPHS[name] for layer in bundle.graph(graph).convolutions][:-1]
     inherited = {key: msgspec.to_builtins(getattr(old, key)) for key in _INHERITED}
     inherited["convolutions"] = [
         {"kernel": kernel, "stride": stride, "channels": width}

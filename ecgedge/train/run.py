@@ -9,20 +9,22 @@ from pathlib import Path
 import msgspec
 from rich.progress import Progress
 
+from ecgedge.bundles.bundle import Bundle, Manifest
+from ecgedge.bundles.layout import FORMAT, MODEL_GRAPHS, Files, arrays_name
 from ecgedge.data.corpora import CORPORA, corpus_folder
 from ecgedge.data.diagnoses import LVEF_CLASSES
 from ecgedge.data.table import Table, is_table, table_path
 from ecgedge.errors import InputError
 from ecgedge.files import new_folder, require_unused, write_bytes
 from ecgedge.runtime.backends import Model
-from ecgedge.runtime.bundle import FORMAT, Bundle, Finding, Manifest, Measurement, ModelEntry
-from ecgedge.runtime.layout import MODEL_GRAPHS, arrays_name
-from ecgedge.stream.spec import pipeline_spec
+from ecgedge.runtime.models import Finding, Measurement, ModelEntry
+from ecgedge.stream.spec import SHAPES, pipeline_spec
 from ecgedge.train.assess import assess
+from ecgedge.train.balance import balancing_weights
 from ecgedge.train.measure import models_of, named_graphs
 from ecgedge.train.network import stored_network
 from ecgedge.train.package import package
-from ecgedge.train.recipe import SHAPES, ModelRecipe, read_recipe
+from ecgedge.train.recipe import ModelRecipe, read_recipe
 from ecgedge.train.stages import FLOAT_STAGES, Stages
 from ecgedge.train.task import Reader, Task, Tasks
 
@@ -59,9 +61,10 @@ def quantize_job(checkpoint: Path, recipe_path: Path | None) -> Job:
 def _continued(checkpoint: Path, recipe_path: Path | None, step: str) -> dict[str, tuple[ModelRecipe, int]]:
     """The checkpoint's own recipes, with the table of `step` taken from `recipe_path` if there is one."""
     changes = read_recipe(recipe_path, checkpoint).models if recipe_path else {}
-    recipes = {}
-    for name, entry in Bundle.open(checkpoint).manifest.models.items():
-        if name not in changes and (checkpoint / arrays_name(MODEL_GRAPHS[name][0], "int8")).exists():
+    recipes, bundle = {}, Bundle.open(checkpoint)
+    for name, entry in bundle.manifest.models.items():
+        trained, quantized = bool(entry.measurements), arrays_name(MODEL_GRAPHS[name][0], "int8") in bundle.files
+        if quantized and not (trained and name in changes):
             continue
         try:
             model = msgspec.convert(entry.recipe, ModelRecipe)
@@ -71,7 +74,7 @@ def _continued(checkpoint: Path, recipe_path: Path | None, step: str) -> dict[st
             if (change.convolutions, change.dense) != (model.convolutions, model.dense):
                 raise InputError(f"The layers of [{name}] in {recipe_path} are not those of {checkpoint}.")
             model = msgspec.structs.replace(model, **{step: getattr(change, step)})
-        if not (checkpoint / arrays_name(name, "float")).exists():
+        if arrays_name(name, "float") not in bundle.files:
             raise InputError(f"{checkpoint} has no float weights for the {name}. Train it again.")
         recipes[name] = (model, entry.seed)
     if not recipes:
@@ -96,7 +99,7 @@ def run(job: Job, data: Path, out: Path, progress: Progress, reader: Reader | No
     work = _work_folder(job, data, out)
     if source:
         upstream = models_of({graph: source.graph(graph) for name in kept for graph in MODEL_GRAPHS[name]})
-        _copy(source.folder, work, (arrays_name(name, stage) for name in job.recipes for stage in job.inherited))
+        _copy(source.files, work, (arrays_name(name, stage) for name in job.recipes for stage in job.inherited))
 
     tasks, networks = Tasks(data, progress, reader), {}
     learnt: list[str] = []
@@ -110,15 +113,15 @@ def run(job: Job, data: Path, out: Path, progress: Progress, reader: Reader | No
         learnt += compress(recipe.findings, task.learnt)
         entries[name] = _entry(task, recipe, seed, rows, entries[name] if recipe.fine_tune else None)
 
-    manifest = Manifest(FORMAT, pipeline_spec(), {name: entries[name] for name in SHAPES if name in entries})
+    manifest = Manifest(FORMAT, pipeline_spec(), {name: entries[name] for name in SHAPES})
     require_unused(out)
     with new_folder(out) as folder:
-        bundle = Bundle(folder, manifest)
+        bundle = Bundle(Files(folder), manifest)
         stages = ("float", "pruned") if job.quantizes else FLOAT_STAGES
-        _copy(work, folder, (arrays_name(name, stage) for name in job.recipes for stage in stages))
+        _copy(Files(work), folder, (arrays_name(name, stage) for name in job.recipes for stage in stages))
         if source:
             stems = {stem for name in kept for stem in (name, *MODEL_GRAPHS[name])}
-            _copy(source.folder, folder, (path.name for stem in stems for path in source.folder.glob(f"{stem}.*")))
+            _copy(source.files, folder, (name for name in source.files.names() if name.partition(".")[0] in stems))
         bundle.save_manifest()
         if job.quantizes:
             package(bundle, networks)
@@ -131,7 +134,8 @@ def run(job: Job, data: Path, out: Path, progress: Progress, reader: Reader | No
 
 def _with_lvef_weights(recipe: ModelRecipe, task: Task) -> ModelRecipe:
     """About one patient in a hundred is in the lowest class."""
-    weights = {name: task.balancing_weight(at) for at, name in enumerate(recipe.findings) if name in LVEF_CLASSES}
+    balanced = zip(recipe.findings, balancing_weights(task.train.findings).tolist(), strict=True)
+    weights = {name: round(weight, 4) for name, weight in balanced if name in LVEF_CLASSES}
     return msgspec.structs.replace(recipe, class_weights=weights | recipe.class_weights)
 
 
@@ -172,7 +176,7 @@ def _identity_of(work: Path) -> _Identity | None:
         return None
 
 
-def _copy(source: Path, target: Path, names: Iterable[str]) -> None:
+def _copy(source: Files, target: Path, names: Iterable[str]) -> None:
     for name in names:
-        if (source / name).exists():
-            write_bytes(target / name, (source / name).read_bytes())
+        if name in source:
+            write_bytes(target / name, source.read(name))

@@ -10,10 +10,11 @@ import numpy as np
 from ecgedge.data import augment, ectopy
 from ecgedge.data.record import Record
 from ecgedge.runtime.backends import Model
-from ecgedge.stream.beats import BeatFinder
-from ecgedge.stream.frontend import View, view_of
-from ecgedge.stream.segment import SUBSAMPLES
-from ecgedge.stream.statistics import SURE_SCORE
+from ecgedge.stream.arithmetic import SUBSAMPLES
+from ecgedge.stream.beats.detector import Detector
+from ecgedge.stream.beats.segments import Segmenter
+from ecgedge.stream.rhythm.beat_statistics import SURE_SCORE
+from ecgedge.stream.signal.frontend import View, view_of
 from ecgedge.train.examples import Sample
 from ecgedge.train.recipe import ModelRecipe
 
@@ -59,17 +60,21 @@ class Sampler(ABC):
     def _sometimes(self, chance: float) -> bool:
         return self.rng.random() < chance
 
+    def _detect(self, view: View) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and the scores of a whole recording's beats."""
+        return Detector(self.upstream["detector"], self.upstream["referee"]).advance(view)
+
     def _with_own_beats(self, record: Record) -> Record:
         """Model-labelled beats for a recording that has none, if they are a steady sinus rhythm."""
         if record.beat_times_s is not None or not record.may_be_normal:
             return record
         view = view_of_record(record)
-        described = BeatFinder(self.upstream).advance(view)
-        if described is None:
+        beats, _ = Segmenter().advance(view, *self._detect(view))
+        if not len(beats):
             return record
-        times_s = view.seconds(described.beats.peak / SUBSAMPLES)
+        times_s = view.seconds(beats["peak"] / SUBSAMPLES)
         found = replace(record, beat_times_s=times_s, beat_labels=np.full(len(times_s), "N"))
-        sure = (described.beats.score > SURE_SCORE).mean() > 0.9
+        sure = (beats["score"] > SURE_SCORE).mean() > 0.9
         return found if sure and ectopy.is_steady_sinus(found) else record
 
     def _with_arrhythmia(self, record: Record, chances: tuple[float, float, float, float]) -> Record:

@@ -12,17 +12,19 @@ import numpy as np
 import torch
 from rich.progress import Progress
 
+from ecgedge.bundles.layout import arrays_name
+from ecgedge.bundles.migrate import current_weights
 from ecgedge.errors import InputError
 from ecgedge.files import read_arrays, write_arrays
-from ecgedge.runtime.bundle import Measurement
-from ecgedge.runtime.layout import arrays_name
+from ecgedge.runtime.models import Measurement
+from ecgedge.stream.spec import SHAPES
 from ecgedge.train.fit import Fit, validation_score
 from ecgedge.train.loss import Teachers
 from ecgedge.train.measure import int8_score, measure, named_graphs
 from ecgedge.train.network import Batch, Network
 from ecgedge.train.prune import prune
 from ecgedge.train.quantize import calibrate, fold
-from ecgedge.train.recipe import SHAPES, ModelRecipe, Pruning
+from ecgedge.train.recipe import ModelRecipe, Pruning
 from ecgedge.train.task import Task
 
 FLOAT_STAGES = ("float", "pruned", "scratch")
@@ -68,7 +70,7 @@ class Stages:
         path = self._path(stage)
         if not path.exists():
             write_arrays(path, make().to_arrays())
-        arrays = read_arrays(path)
+        arrays = current_weights(self.task.name, read_arrays(path), len(self.recipe.convolutions))
         try:
             return Network.from_arrays(SHAPES[self.task.name], self.recipe, arrays)
         except (KeyError, RuntimeError) as error:

@@ -16,9 +16,10 @@ from ecgedge.data.record import Record, Split
 from ecgedge.errors import InputError
 from ecgedge.labels import BEAT_CODES, RHYTHM_CODES, UNREADABLE
 from ecgedge.runtime.backends import Model
+from ecgedge.stream.spec import SHAPES
 from ecgedge.train.beat_sampling import ClassifierSampler, DetectorSampler, RefereeSampler
 from ecgedge.train.examples import BeatExamples, Examples, Sample, WindowExamples
-from ecgedge.train.recipe import SHAPES, ModelRecipe
+from ecgedge.train.recipe import ModelRecipe
 from ecgedge.train.sampling import Sampler
 from ecgedge.train.window_sampling import WindowSampler
 
@@ -36,7 +37,6 @@ _SCORED = {
 }
 
 _FEWEST_POSITIVES = 2
-_HEAVIEST = 50.0
 
 Reader = Callable[[str, Split], Iterable[Record]]
 
@@ -71,11 +71,6 @@ class Task:
     def learnt(self) -> np.ndarray:
         """Which findings training has on both sides."""
         return (self.train.findings == 1).any(axis=0) & (self.train.findings == 0).any(axis=0)
-
-    def balancing_weight(self, finding: int) -> float:
-        """What makes the recordings with a finding count as much as those without."""
-        absent, present = (int((self.train.findings[:, finding] == side).sum()) for side in (0, 1))
-        return round(min(max(absent, 1) / max(present, 1), _HEAVIEST), 4)
 
     def score(self, logits: np.ndarray) -> float:
         labels, certain, parts = SHAPES[self.name].labels, self._certain, []

@@ -10,14 +10,16 @@ import numpy as np
 from ecgedge.data import augment
 from ecgedge.data.diagnoses import RHYTHM_FINDINGS, implied_findings
 from ecgedge.data.record import Record, within
+from ecgedge.graph import warmup_steps
 from ecgedge.labels import ECTOPIC, RHYTHM_CODES
 from ecgedge.runtime.backends import Model
-from ecgedge.runtime.graph import warmup_steps
-from ecgedge.stream.beats import BeatFinder
-from ecgedge.stream.columns import trunk_input, usable_seconds
-from ecgedge.stream.condition import RATE_HZ
-from ecgedge.stream.statistics import NO_ROWS, BeatStatistics, pool_beats
-from ecgedge.stream.windows import SHORTEST_S, WHOLE_S, WINDOW_S
+from ecgedge.stream.arithmetic import RATE_HZ
+from ecgedge.stream.beats.classifier import BeatFinder
+from ecgedge.stream.rhythm.beat_statistics import NO_ROWS, BeatStatistics
+from ecgedge.stream.rhythm.head import SHORTEST_S
+from ecgedge.stream.rhythm.pools import pool_beats
+from ecgedge.stream.rhythm.trunk import trunk_input
+from ecgedge.stream.rhythm.windows import WHOLE_S, WINDOW_S
 from ecgedge.train.examples import Sample, window_batch
 from ecgedge.train.network import Batch
 from ecgedge.train.recipe import ModelRecipe
@@ -99,21 +101,22 @@ class WindowSampler(Sampler):
         view = view_of_record(record)
         seconds, warmup_s = view.end // RATE_HZ, warmup_steps(self.recipe.geometry)
         lead_in_s = int(record.unscored_s[record.unscored_s[:, 0] <= 0, 1].max(initial=0))
-        usable = usable_seconds(view, 0, seconds, warmup_s) & (np.arange(seconds) >= lead_in_s)
+        signal, usable = trunk_input(view, 0, seconds, warmup_s)
+        usable[:lead_in_s] = False
         if not usable.any():
             return None
         rows = NO_ROWS
         if described := BeatFinder(self.upstream).advance(view):
-            logits = self.upstream["classifier"].logits(described.segments, described.features)
-            counted = np.append(usable, False)[described.beats.position // RATE_HZ]
-            rows = BeatStatistics().rows(described, logits)[counted]
+            logits = self.upstream["classifier"].logits(described.signal, described.features)
+            counted = np.append(usable, False)[described.beats["position"] // RATE_HZ]
+            rows = BeatStatistics().rows(view, described, logits)[counted]
         features = pool_beats(rows, np.array([0]), np.array([len(rows)]), usable.sum(keepdims=True)).features
         allowed = np.array([[label in record.rhythms or not record.rhythms for label in RHYTHM_CODES]])
         findings = np.array([[record.findings.get(name, np.nan) for name in self.recipe.findings]], np.float32)
         first = max(lead_in_s - warmup_s, 0)
         outputs = (*RHYTHM_CODES, *self.recipe.findings)
         taught = np.array([[record.taught.get(name, np.nan) for name in outputs]]) if record.taught else None
-        return Sample(trunk_input(view, first, seconds), features, allowed, usable[first:], findings, taught)
+        return Sample(signal[:, :, first * RATE_HZ :], features, allowed, usable[first:], findings, taught)
 
 
 def recording_batch(record: Record, recipe: ModelRecipe, upstream: Mapping[str, Model]) -> Batch | None:

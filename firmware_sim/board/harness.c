@@ -4,7 +4,7 @@
 #include "ecgedge.c" /* not linked, so that a graph can be run alone */
 
 enum { PUSH, GAP, FINISH, SYNC, RUN, START };
-enum { BEAT, WINDOW, GAP_SEEN, VERDICT, SYNCED, OUTPUT, PROFILE };
+enum { BEAT, WINDOW, GAP_SEEN, VERDICT, SYNCED, OUTPUT, PROFILE, SAMPLE, TENSOR };
 #define LONGEST_BLOCK 64
 
 static ecgedge_state state;
@@ -73,6 +73,19 @@ static void on_gap(void *user, int64_t start_us, int64_t end_us) {
     resume_clock();
 }
 
+#ifdef ECGEDGE_TRACE
+void ecgedge_trace_sample(int16_t ecg, int16_t qrs, uint8_t flags) {
+    send_head(SAMPLE, 3);
+    send_word(ecg), send_word(qrs), send_word(flags);
+}
+
+void ecgedge_trace_tensor(int graph_number, const ecgedge_value *values, uint32_t count) {
+    send_head(TENSOR, 1 + (int32_t)count);
+    send_word(graph_number);
+    for (uint32_t i = 0; i < count; i++) send_word(values[i]);
+}
+#endif
+
 static void synchronise(void) {
 #ifdef ECGEDGE_PROFILE
     /* What a call of the profiler itself costs, to be taken off each stage. */
@@ -98,26 +111,21 @@ static void synchronise(void) {
 }
 
 #ifdef RUNS_GRAPHS
+static const graph *const graphs[] = {RUNS_GRAPHS};
+
 static void run_graph(void) {
-    static const graph *const graphs[] = {RUNS_GRAPHS};
-    static int8_t features[HEAD_FEATURES];
-    int32_t given[3], word;
-    board_read(given, sizeof given);
-    const graph *g = graphs[given[0]];
-    const layer *last = &g->layers[g->count - 1];
-    for (int i = 0; i < given[1]; i++) {
+    int32_t number, word;
+    board_read(&number, sizeof number);
+    const graph *g = graphs[number];
+    for (uint32_t i = 0; i < g->signal.size + g->features.size; i++) {
         board_read(&word, sizeof word);
-        input_of(&state, g)[i] = (value)word;
-    }
-    for (int i = 0; i < given[2]; i++) {
-        board_read(&word, sizeof word);
-        features[i] = (int8_t)word;
+        *scratch(&state, i < g->signal.size ? g->signal.at + i : g->features.at + i - g->signal.size) = (value)word;
     }
     resume_clock();
-    const value *output = run(&state, g, features);
+    const value *output = run(&state, g);
     pause_clock();
-    send_head(OUTPUT, (int32_t)last->width);
-    for (uint32_t i = 0; i < last->width; i++) send_word(output[i]);
+    send_head(OUTPUT, (int32_t)g->result.size);
+    for (uint32_t i = 0; i < g->result.size; i++) send_word(output[i]);
 }
 #endif
 
@@ -135,6 +143,9 @@ int main(void) {
 #endif
         if (head[1]) board_read(words, sizeof words[0] * (size_t)head[1]);
         if (head[0] == START) ecgedge_init(&state, &handlers, (uint32_t)words[0]);
+#ifdef RUNS_GRAPHS
+        for (int i = 0; head[0] == START && i < COUNT(graphs); i++) start_graph(&state, graphs[i]);
+#endif
         if (head[0] == SYNC) synchronise();
         if (head[0] > FINISH) continue;
         resume_clock();

@@ -26,21 +26,25 @@ typedef struct {
 
 typedef struct {
     int64_t region_start;
-    int32_t slopes[ECGEDGE_AVERAGE], slope, average;
+    int32_t entering, slope, leaving, average; /* sums of slopes at the ends and the middle of the average */
     int16_t first_scores[ECGEDGE_SCORES], final_scores[ECGEDGE_SCORES];
-    uint8_t index, in_region;
+    uint8_t in_region;
 } ecgedge_detector;
 
 typedef struct {
-    int64_t position;
-    int8_t shape[2 * ECGEDGE_QRS_HALF + 1];
+    int8_t shape[ECGEDGE_QRS_LENGTH];
     uint8_t weight;
 } ecgedge_anchor;
 
 typedef struct {
+    int64_t positions[ECGEDGE_ANCHORS];
+    ecgedge_anchor beats[ECGEDGE_ANCHORS];
+} ecgedge_anchors;
+
+typedef struct {
     int64_t position;
-    int32_t interval;
-    int16_t peak; /* from the position, in subsamples */
+    uint16_t interval; /* in subsamples; 0 if unknown */
+    int16_t peak;      /* from the position, in subsamples */
     int16_t score;
     int8_t polarity;
 } ecgedge_found;
@@ -54,45 +58,70 @@ typedef struct {
 } ecgedge_segmenter;
 
 typedef struct {
-    int16_t log, mismatch, p_mismatch;
-    uint8_t change, least_change, paired, steady;
-} ecgedge_past;
+    int16_t group_sums[ECGEDGE_GROUPS][ECGEDGE_BEAT_LENGTH + 1];
+    int8_t waveforms[ECGEDGE_GROUP][ECGEDGE_BEAT_LENGTH + 1];
+    uint8_t slot, group;
+} ecgedge_templates;
 
 typedef struct {
-    ecgedge_past past[ECGEDGE_LONG_BEATS];
-    int16_t group_sums[ECGEDGE_GROUPS][ECGEDGE_BEAT_LENGTH + 1];
-    int8_t waveforms[ECGEDGE_GROUP][ECGEDGE_BEAT_LENGTH + 1]; /* each ends with its weight */
-    uint8_t slot, group, seen, since_ectopic, since_unsure;
+    int16_t mismatch, p_mismatch;
+    uint8_t change, least_change;
+} ecgedge_note;
+
+typedef struct {
+    int16_t logs[ECGEDGE_LONG_BEATS + 1]; /* of the last beats' intervals, the nearest first */
+    ecgedge_note notes[ECGEDGE_USUAL_BEATS];
+    uint8_t seen;
 } ecgedge_describer;
 
 typedef struct {
-    int32_t mean_beat[ECGEDGE_MEAN_BEAT_POINTS], interval_sum;
-    uint16_t column_sums[ECGEDGE_COLUMNS], statistic_sums[ECGEDGE_STATISTICS], seconds, beats, normals, intervals;
-    uint8_t column_maxima[ECGEDGE_COLUMNS], statistic_maxima[ECGEDGE_STATISTICS];
-} ecgedge_pool;
+    uint8_t bytes[ECGEDGE_TOTALS_BYTES + ECGEDGE_COLUMNS];
+} ecgedge_second;
 
 typedef struct {
-    ecgedge_pool hops[ECGEDGE_HOPS], whole;
-    int64_t seconds, followed, rate_sum_dbpm;
-    uint32_t readable, normal;
-    int32_t live, af_half_s, break_half_s;
-    uint8_t hop, hop_seconds, usable, has_af, last_rhythm;
-    int8_t carried[ECGEDGE_CARRIED];
+    int32_t sums[ECGEDGE_FIELD_MAXIMA];
+    uint16_t column_sums[ECGEDGE_COLUMNS];
+    uint8_t maxima[ECGEDGE_MAXIMA], column_maxima[ECGEDGE_COLUMNS];
+} ecgedge_earlier;
+
+typedef struct {
+    int64_t seconds;
+    int32_t live;
+    uint8_t slot, usable, since_ectopic, since_unsure;
+    ecgedge_earlier earlier;
+    ecgedge_second last[ECGEDGE_WINDOW_S];
 } ecgedge_windows;
+
+typedef struct {
+    int64_t followed;
+    int32_t length, break_length;
+    uint8_t last_rhythm, found;
+} ecgedge_af;
+
+typedef struct {
+    uint64_t rate_sum_dbpm;
+    uint32_t readable, normal;
+} ecgedge_overall;
 
 struct ecgedge_state {
     ecgedge_handlers handlers;
     int64_t origin, count, end, gap_start, last_gap;
     ecgedge_conditioner conditioner;
-    int16_t ecg[ECGEDGE_RING], qrs[ECGEDGE_RING], peaks[ECGEDGE_LEVEL_SECONDS], levels[ECGEDGE_LEVELS], peak;
-    uint8_t flags[ECGEDGE_RING], dead, in_gap;
+    int16_t peaks[ECGEDGE_LEVEL_SECONDS], levels[ECGEDGE_LEVELS], peak;
+    uint8_t dead, in_gap;
     ecgedge_detector detector;
-    ecgedge_anchor anchors[ECGEDGE_ANCHORS];
     ecgedge_segmenter segmenter;
+    int16_t ecg[ECGEDGE_RING], qrs[ECGEDGE_RING];
+    uint8_t flags[ECGEDGE_RING];
+    ecgedge_anchors anchors;
     ecgedge_describer describer;
+    ecgedge_af af;
+    ecgedge_overall overall;
     ecgedge_windows windows;
+    ecgedge_templates templates;
+    int8_t carried[ECGEDGE_CARRIED];
     union {
-        ecgedge_value values[2][ECGEDGE_TENSOR];
+        ecgedge_value values[ECGEDGE_SCRATCH];
         uint32_t alignment;
     } scratch;
 };

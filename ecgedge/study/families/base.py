@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from ecgedge.study.fit import Settings
+from ecgedge.study.settings import Settings
 
 
 class Net(nn.Module):

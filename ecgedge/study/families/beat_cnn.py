@@ -7,7 +7,7 @@ from torch import nn
 
 from ecgedge.study.families.base import Net
 from ecgedge.study.families.resnet import Body, convolution
-from ecgedge.study.fit import Settings
+from ecgedge.study.settings import Settings
 
 _WIDTHS, _DENSE = (16, 32, 32), 64
 

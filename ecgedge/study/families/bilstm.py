@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from ecgedge.study.families.base import Net
-from ecgedge.study.fit import Settings
+from ecgedge.study.settings import Settings
 
 _LAYERS, _WIDTH, _FRAME = 4, 128, 10
 

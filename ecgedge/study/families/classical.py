@@ -18,7 +18,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.validation import has_fit_parameter
 
 from ecgedge.errors import InputError
-from ecgedge.study.study import Inputs, Model, Outcome, Study, latency_ms
+from ecgedge.study.study import Contender, Inputs, Predictions, Study, latency_ms
 
 _BOOSTING = {"n_estimators": 200, "learning_rate": 0.05, "max_depth": 4, "subsample": 0.8}
 ESTIMATORS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -57,11 +57,11 @@ def defaults_of(family: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Classical(Model):
+class Classical(Contender):
     family: str = ""
     features: Callable[[Study], Inputs] | None = None
 
-    def train(self, study: Study, folder: Path) -> Outcome:
+    def train(self, study: Study, folder: Path) -> Predictions:
         assert self.features
         cohort, inputs, train = study.cohort, self.features(study), study.cohort.within("train")
         scaler = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
@@ -92,7 +92,7 @@ class Classical(Model):
             each = np.array([estimator.feature_importances_ for estimator in fitted], float)
             shares = (each / np.maximum(each.sum(axis=1, keepdims=True), 1e-12)).mean(axis=0)
             about["importances"] = {inputs.names[at]: round(float(shares[at]), 6) for at in np.argsort(-shares)}
-        return Outcome({"scored": chances}, about)
+        return Predictions({"scored": chances}, about)
 
     def _fitted(self, values: np.ndarray, classes: np.ndarray) -> Any:
         parameters = {name: value for name, value in self.settings.items() if name not in ("balanced", "seed")}

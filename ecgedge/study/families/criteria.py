@@ -11,7 +11,7 @@ from ecgedge.data.diagnoses import ECHO_LVH
 from ecgedge.data.leads import INDEPENDENT
 from ecgedge.data.record import Split
 from ecgedge.study.cohort import Cohort
-from ecgedge.study.study import Model, Outcome, Study
+from ecgedge.study.study import Contender, Predictions, Study
 
 _SCORED: tuple[Split, ...] = ("validation", "test")
 
@@ -48,7 +48,7 @@ CRITERIA = {
 
 
 @dataclass(frozen=True)
-class Baseline(Model):
+class Baseline(Contender):
     def problem(self, cohort: Cohort) -> str | None:
         if cohort.columns or list(cohort.labels) not in (["lvh"], [ECHO_LVH]):
             return "it is for the task lvh, on recordings"
@@ -56,7 +56,7 @@ class Baseline(Model):
             None if self.name == "qrs-duration" or len(cohort.form.leads) == len(INDEPENDENT) else "it needs --leads 12"
         )
 
-    def train(self, study: Study, folder: Path) -> Outcome:
+    def train(self, study: Study, folder: Path) -> Predictions:
         criterion, chances = CRITERIA[self.name], np.full(study.cohort.truth.shape, np.nan)
         for split in _SCORED[: 1 + study.is_final]:
             inputs = study.inputs("voltages", split)
@@ -66,4 +66,4 @@ class Baseline(Model):
             )
             chances[study.cohort.within(split), 0] = share / (1 + share)
         about = {"latency_ms": round(inputs.latency_ms, 3)}
-        return Outcome({"scored": chances}, about | ({"thresholds": [0.5]} if criterion.published else {}))
+        return Predictions({"scored": chances}, about | ({"thresholds": [0.5]} if criterion.published else {}))

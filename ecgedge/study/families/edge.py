@@ -12,6 +12,10 @@ import numpy as np
 import torch
 from scipy.special import expit, softmax
 
+from ecgedge import graph
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.layout import MANIFEST
+from ecgedge.bundles.load import load_models
 from ecgedge.data.record import UNLABELLED, Record, Split, nearest
 from ecgedge.data.table import is_table
 from ecgedge.errors import InputError
@@ -19,14 +23,14 @@ from ecgedge.evaluate.beats import MATCH_S
 from ecgedge.evaluate.run import showing_all
 from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
 from ecgedge.result import analyze
-from ecgedge.runtime import budget, graph
-from ecgedge.runtime.bundle import Bundle, Models, load_models
-from ecgedge.runtime.layout import MANIFEST
-from ecgedge.stream.beats import BeatFinder
+from ecgedge.runtime import budget
+from ecgedge.runtime.models import Models
+from ecgedge.stream.beats.classifier import BeatFinder
+from ecgedge.stream.spec import SHAPES
 from ecgedge.study.cohort import Cohort, Ecg
-from ecgedge.study.study import Model, Outcome, Study, latency_ms
+from ecgedge.study.study import Contender, Predictions, Study, latency_ms
 from ecgedge.train.network import Batch, Network, stored_network
-from ecgedge.train.recipe import SHAPES, ModelRecipe, over_base, problem_of
+from ecgedge.train.recipe import ModelRecipe, over_base, problem_of
 from ecgedge.train.run import Job, run
 from ecgedge.train.sampling import view_of_record
 from ecgedge.train.window_sampling import recording_batch
@@ -51,7 +55,7 @@ def defaults_of(cohort: Cohort) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Shipped(Model):
+class Shipped(Contender):
     def problem(self, cohort: Cohort) -> str | None:
         if cohort.columns:
             return "it needs recordings"
@@ -62,12 +66,12 @@ class Shipped(Model):
         }
         return None if known >= set(cohort.labels) else f"it does not know {min(set(cohort.labels) - known)}"
 
-    def train(self, study: Study, folder: Path) -> Outcome:
-        return _outcome(study, Bundle.open())
+    def train(self, study: Study, folder: Path) -> Predictions:
+        return _predictions(study, Bundle.open())
 
 
 @dataclass(frozen=True)
-class Edge(Model):
+class Edge(Contender):
     """Its one part, if it has any, is its teacher."""
 
     def problem(self, cohort: Cohort) -> str | None:
@@ -75,7 +79,7 @@ class Edge(Model):
             return "it needs recordings"
         return problem_of(SHAPES[_role(cohort)], self._recipe(cohort))
 
-    def train(self, study: Study, folder: Path) -> Outcome:
+    def train(self, study: Study, folder: Path) -> Predictions:
         cohort = study.cohort
         if not (folder / MANIFEST).exists():
             built = folder / "bundle"
@@ -87,7 +91,7 @@ class Edge(Model):
             for path in sorted(built.iterdir(), key=lambda path: path.name == MANIFEST):
                 path.replace(folder / path.name)
             shutil.rmtree(built)
-        return _outcome(study, Bundle.open(folder))
+        return _predictions(study, Bundle.open(folder))
 
     def _recipe(self, cohort: Cohort) -> ModelRecipe:
         role, settings = _role(cohort), dict(self.settings)
@@ -133,7 +137,7 @@ def _records(cohort: Cohort, taught: np.ndarray | None) -> Mapping[tuple[str, Sp
     return records
 
 
-def _outcome(study: Study, bundle: Bundle) -> Outcome:
+def _predictions(study: Study, bundle: Bundle) -> Predictions:
     cohort, role = study.cohort, _role(study.cohort)
     models, network = showing_all(load_models(bundle.folder)), stored_network(bundle, role, "pruned")
     rows: defaultdict[Ecg, list[int]] = defaultdict(list)
@@ -158,7 +162,7 @@ def _outcome(study: Study, bundle: Bundle) -> Outcome:
         "size_bytes": budget.weight_bytes(bundle.graphs()),
         "latency_ms": round(time_ms / (len(record.beat_labels) if role == "classifier" else 1), 3),
     }
-    return Outcome({"scored": int8, "int8": int8, "float": exact}, about)
+    return Predictions({"scored": int8, "int8": int8, "float": exact}, about)
 
 
 @torch.no_grad()
@@ -166,8 +170,8 @@ def _of_beats(record: Record, times_s: np.ndarray, models: Models, network: Netw
     """In int8 and in float, at the stream's own beats. One that it missed is declined."""
     view = view_of_record(record)
     if described := BeatFinder(models.graphs).advance(view):
-        index, distance_s = nearest(times_s, view.seconds(described.beats.position))
-        segments, features = described.segments[index], described.features[index]
+        index, distance_s = nearest(times_s, view.seconds(described.beats["position"]))
+        segments, features = described.signal[index], described.features[index]
         missed = np.where(distance_s > MATCH_S, np.nan, 0)[:, None]
         yield graph.softmax(models.graphs["classifier"].logits(segments, features)) + missed
         yield softmax(network(Batch(segments, features, np.empty(0))).numpy(), axis=1) + missed

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ecgedge.study.study import Model, Outcome, Study
+from ecgedge.study.study import Contender, Predictions, Study
 
 
 @dataclass(frozen=True)
-class Ensemble(Model):
-    def train(self, study: Study, folder: Path) -> Outcome:
+class Ensemble(Contender):
+    def train(self, study: Study, folder: Path) -> Predictions:
         members = [study.finished(part) for part in self.parts]
         chances = np.stack([member.chances["scored"] for member in members])
         confidence = chances.max(axis=2) if study.cohort.exclusive else np.abs(chances - 0.5).mean(axis=2)
@@ -19,4 +19,4 @@ class Ensemble(Model):
             "size_bytes": sum(member.about.size_bytes for member in members),
             "latency_ms": round(sum(member.about.latency_ms for member in members), 3),
         }
-        return Outcome({"scored": chosen}, about)
+        return Predictions({"scored": chosen}, about)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ecgedge.study.families.base import Mean, Net
-from ecgedge.study.fit import Settings
+from ecgedge.study.settings import Settings
 
 _KERNEL = 5
 _WIDTHS = (32, 48, 64, 96)

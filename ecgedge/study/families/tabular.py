@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ecgedge.study.families.base import Net
-from ecgedge.study.fit import Settings
+from ecgedge.study.settings import Settings
 
 _WIDTH = 128
 _FARTHEST = 5.0  # standard deviations; one wild value would take the whole int8 range

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ecgedge.study.families.base import Mean, Net
-from ecgedge.study.fit import Settings
+from ecgedge.study.settings import Settings
 
 _CONTEXT, _VOCABULARY, _BLOCKS, _WIDTH, _HEADS = 500, 101, 8, 64, 8
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ecgedge.data.leads import INDEPENDENT, orthogonal
-from ecgedge.stream.average import BEAT_RATE_HZ, PEAK
+from ecgedge.stream.summary.median_beat import BEAT_RATE_HZ, PEAK
 from ecgedge.study.cohort import Case, Form
 from ecgedge.study.features import case_by_case
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ecgedge.data.leads import INDEPENDENT, by_name, orthogonal
-from ecgedge.stream.average import BEAT_RATE_HZ
-from ecgedge.stream.delineate import delineate, intervals_ms
+from ecgedge.stream.summary.median_beat import BEAT_RATE_HZ
+from ecgedge.stream.summary.waves import delineate, intervals_ms
 from ecgedge.study.cohort import Case, Form
 from ecgedge.study.features import case_by_case
 

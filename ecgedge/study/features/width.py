@@ -1,6 +1,6 @@
 """The QRS duration in all of a record's leads, so that subgroups are the same whichever leads a study has."""
 
-from ecgedge.stream.delineate import delineate, intervals_ms
+from ecgedge.stream.summary.waves import delineate, intervals_ms
 from ecgedge.study.cohort import Case, Ecg, Form
 from ecgedge.study.features import case_by_case
 

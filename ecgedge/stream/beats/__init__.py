@@ -1,0 +1,1 @@
+"""From the filtered signal to labelled beats."""

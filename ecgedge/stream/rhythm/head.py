@@ -1,0 +1,87 @@
+"""From a window's pool, through the head, to its rhythm, heart rate and findings."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ecgedge.events import Window
+from ecgedge.graph import sigmoid, softmax
+from ecgedge.labels import AF, FAST_BPM, NORMAL, OTHER, RHYTHM_CODES, SLOW_BPM, UNREADABLE, finding
+from ecgedge.runtime.models import ModelEntry
+from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES
+
+SHORTEST_S = 8  # of a window
+AF_MARGIN = 24  # logit steps by which `other` must lead `af` to become `normal`
+REGULAR_CHANGE = 32  # of the statistic "change": 19%
+
+_AF, _OTHER = map(RHYTHM_CODES.index, (AF, OTHER))
+
+
+class Pool(NamedTuple):
+    """A window's times, and then the fields of `pools.TOTALS`."""
+
+    start_s: int
+    stop_s: int
+    usable_s: int
+    beats: int
+    normals: int
+    sure: int
+    intervals: int
+    interval_sum: int
+    largest_change: int
+
+    def is_credible(self, warmup_s: int) -> bool:
+        """Whether there is enough signal, and enough sure beats: noise yields few, and doubtful ones."""
+        enough = self.usable_s >= SHORTEST_S - warmup_s and 3 * self.usable_s >= self.stop_s - self.start_s
+        sure = self.sure
+        return enough and min(sure, self.intervals) >= 2 and 3 * sure >= self.beats and 5 * sure >= self.usable_s
+
+    @property
+    def rate_bpm(self) -> float:
+        return 60 * RATE_HZ * SUBSAMPLES * self.intervals / self.interval_sum
+
+    @property
+    def is_regular(self) -> bool:
+        """Every beat is N, no interval is far from the one before, and the rate is an ordinary one."""
+        steady = self.normals == self.beats and self.largest_change <= REGULAR_CHANGE
+        return steady and SLOW_BPM <= self.rate_bpm <= FAST_BPM
+
+
+def declined(pool: Pool, duration_s: float) -> Window:
+    """A window that is not credible is unreadable, and the head is not asked."""
+    probabilities = {code: float(code == UNREADABLE) for code in RHYTHM_CODES}
+    return Window(float(pool.start_s), float(min(pool.stop_s, duration_s)), UNREADABLE, probabilities, None)
+
+
+class Decider:
+    def __init__(self, entry: ModelEntry) -> None:
+        assessed = entry.assessed
+        self._outputs, self._names = np.array(list(assessed), int), [each.name for each in assessed.values()]
+        self._rhythm_thresholds = {
+            each.name: each.threshold for each in assessed.values() if each.threshold and finding(each.name).of_rhythm
+        }
+
+    def windows(self, pools: Sequence[Pool], logits: np.ndarray, duration_s: float) -> list[Window]:
+        rhythms = logits[:, : len(RHYTHM_CODES)]
+        chances, findings = softmax(rhythms).round(4), sigmoid(logits[:, self._outputs]).round(4)
+        rows = zip(pools, rhythms.tolist(), chances.tolist(), findings.tolist(), strict=True)
+        return [self._window(*row, duration_s) for row in rows]
+
+    def _window(
+        self, pool: Pool, logits: list[int], chances: list[float], finding_chances: list[float], duration_s: float
+    ) -> Window:
+        start_s, end_s = float(pool.start_s), float(min(pool.stop_s, duration_s))
+        rhythm, probabilities = RHYTHM_CODES[logits.index(max(logits))], dict(zip(RHYTHM_CODES, chances, strict=True))
+        if rhythm == UNREADABLE:
+            return Window(start_s, end_s, rhythm, probabilities, None)
+        findings = dict(zip(self._names, finding_chances, strict=True))
+        # The training labels call some regular recordings `other` for no reason that a wearer could be given.
+        if (
+            rhythm == OTHER
+            and pool.is_regular
+            and logits[_OTHER] - logits[_AF] >= AF_MARGIN
+            and all(findings[name] <= threshold for name, threshold in self._rhythm_thresholds.items())
+        ):
+            rhythm = NORMAL
+        return Window(start_s, end_s, rhythm, probabilities, round(pool.rate_bpm * 10) / 10, findings)

@@ -1,0 +1,1 @@
+"""From samples to a filtered signal, with its level and its gaps."""

@@ -1,0 +1,1 @@
+"""From beats and windows to episodes, counts and the verdict."""

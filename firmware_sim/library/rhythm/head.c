@@ -1,0 +1,37 @@
+/* From a window's pool, through the head, to its rhythm, heart rate and findings. */
+
+static void judge(ecgedge_state *s, const pool *p, int32_t length_s, ecgedge_window *window) {
+    const int32_t usable_s = sum_of(p, FIELD_USABLE), beats = sum_of(p, FIELD_BEATS);
+    const int32_t sure = beats - sum_of(p, STATISTIC_UNSURE) / YES;
+    const int32_t intervals = beats - sum_of(p, STATISTIC_INTERVAL_UNKNOWN) / YES;
+    window->judged = 1;
+    window->rhythm = ECGEDGE_RHYTHM_UNREADABLE;
+
+    /* The head is asked only with enough signal, and enough sure beats: noise yields few, and doubtful ones. */
+    const int enough = usable_s >= SHORTEST_S - WARMUP_S && 3 * usable_s >= length_s;
+    if (!(enough && lesser(sure, intervals) >= 2 && 3 * sure >= beats && 5 * sure >= usable_s)) {
+        window->probabilities[ECGEDGE_RHYTHM_UNREADABLE] = ECGEDGE_CERTAIN;
+        return;
+    }
+    pool_columns(p, usable_s, scratch(s, HEAD.signal.at));
+    pool_beats(p, usable_s, scratch(s, HEAD.features.at));
+    const value *logits = run(s, &HEAD);
+    BEGIN(STAGE_WINDOWS);
+    for (int i = 0; i < ECGEDGE_RHYTHMS; i++) window->probabilities[i] = softmax(logits, ECGEDGE_RHYTHMS, i);
+    window->rhythm = (uint8_t)largest(logits, ECGEDGE_RHYTHMS);
+    if (window->rhythm == ECGEDGE_RHYTHM_UNREADABLE) return;
+
+    const int32_t minutes = 60 * RATE_HZ * SUBSAMPLES * intervals, span = sum_of(p, FIELD_INTERVAL);
+    window->heart_rate_dbpm = rounded_ratio(10 * (uint64_t)minutes, (uint64_t)span);
+
+    /* The training labels call some regular recordings `other` for no reason that a wearer could be given. */
+    int regular = sum_of(p, FIELD_NORMALS) == beats && maximum_of(p, STATISTIC_CHANGE) <= REGULAR_CHANGE;
+    regular &= minutes >= SLOW_BPM * span && minutes <= FAST_BPM * span;
+    regular &= logits[ECGEDGE_RHYTHM_OTHER] - logits[ECGEDGE_RHYTHM_AF] >= AF_MARGIN;
+    for (int i = 0; i < ECGEDGE_FINDINGS; i++) {
+        window->findings[i] = sigmoid(logits[FINDINGS[i].output]);
+        window->flagged[i] = logits[FINDINGS[i].output] >= FINDINGS[i].flagged_from;
+        regular &= !(window->flagged[i] && FINDINGS[i].of_rhythm);
+    }
+    if (regular && window->rhythm == ECGEDGE_RHYTHM_OTHER) window->rhythm = ECGEDGE_RHYTHM_NORMAL;
+}

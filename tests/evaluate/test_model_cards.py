@@ -1,0 +1,69 @@
+"""The shipped bundle scores what its model cards say."""
+
+import re
+import runpy
+
+import numpy as np
+import pytest
+from helpers import ROOT, ecg
+from rich.progress import Progress
+
+import ecgedge
+from ecgedge.bundles.bundle import Bundle
+from ecgedge.data.corpora import read_corpus
+from ecgedge.data.diagnoses import FINDINGS
+from ecgedge.evaluate.run import evaluate
+from ecgedge.evaluate.tables import tables
+
+
+@pytest.fixture(scope="module")
+def scores(real):
+    return evaluate(real / "data", None, "litert", "test", Progress(disable=True))
+
+
+def test_the_shipped_bundle_is_as_good_as_its_cards_say(scores):
+    """Processors may round a beat or two differently: a score may slip by a tenth of its interval."""
+    cards = runpy.run_path(str(ROOT / "scripts" / "cards.py"))
+    measured, compared = {table.title: table for table in tables(scores, subgroups=True)}, 0
+    for block in (block for card in cards["CARDS"] for block in cards["BLOCK"].finditer(card.read_text("utf-8"))):
+        _, columns, rows = measured[block["title"]]
+        for line in block["table"].splitlines()[2:]:
+            name, *cells = (cell.strip() for cell in line.split("|")[1:-1])
+            for column, stated, now in zip(columns, cells, rows[name], strict=True):
+                if column.better and "(" in stated:
+                    value, low, high = map(float, re.findall(r"[\d.]+", stated))
+                    slip = column.better * (value - float(re.match(r"[\d.]+", now)[0]))
+                    assert slip <= (high - low) / 10 + 1e-9, (block["title"], name, column.title, stated, now)
+                    compared += 1
+    assert compared > 200
+
+
+def test_the_findings_that_are_reported_are_those_that_meet_the_recipes_rule(scores):
+    rule = Bundle.open().manifest.models["window"].recipe["report"]
+    labels, reported = scores["findings"]["pooled"]["labels"], ecgedge.analyze(ecg()[0], 512).findings.keys()
+    assert reported < labels.keys(), "some findings are withheld, and none is reported without a score"
+    for name, label in labels.items():
+        enough, margin = label["positive_patients"] >= rule["positive_patients"], label["auroc_ci"][0] - rule["auroc"]
+        # Another processor's rounding can move the interval's end by a thousandth.
+        if name in reported:
+            assert enough, f"{name} is reported on {label['positive_patients']} patients"
+            assert margin > -0.001, f"{name} is reported with an AUROC of {label['auroc_ci']}"
+        else:
+            assert not (enough and margin > 0.001), f"{name} meets the rule, and is withheld"
+
+
+def test_the_model_card_names_each_finding_that_is_not_reported():
+    card = (ROOT / "export" / "window.md").read_text("utf-8").partition("**not assessed**")[2].partition("The mean")[0]
+    named = set(re.findall(r"`(\w+)`", card)) | set(re.findall(r"^\| (\w+) \|", card, re.MULTILINE))
+    assert named == set(FINDINGS) - ecgedge.analyze(ecg()[0], 512).findings.keys()
+
+
+def test_few_normal_validation_recordings_get_a_finding(real):
+    records = (
+        each for name in ("cinc2017", "ptbxl", "cinc2021") for each in read_corpus(real / "data", name, "validation")
+    )
+    flagged = [
+        bool(ecgedge.analyze(each.leads_mv[0], each.rate_hz).summary.flagged) for each in records if each.is_normal
+    ]
+    assert len(flagged) > 500
+    assert np.mean(flagged) <= 0.03
