@@ -5,8 +5,8 @@ import io
 import math
 import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -25,9 +25,22 @@ _YEAR_FIRST, _YEAR_LAST = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d"), re.compile(r"(\
 _SPLIT_NAMES = {"training": "train", "val": "validation", "valid": "validation"}
 
 
+class _Cells(dict[str, str]):
+    """Empty for a column that the table lacks. One that it has twice is an error, but only if it is read."""
+
+    def __init__(self, names: Sequence[str], cells: Sequence[str], repeated: Collection[str], path: Path) -> None:
+        super().__init__((name, cell) for name, cell in zip(names, cells, strict=False) if name not in repeated)
+        self._repeated, self._path = repeated, path
+
+    def __missing__(self, name: str) -> str:
+        if name in self._repeated:
+            raise InputError(f"{self._path} has two columns for {name}.")
+        return ""
+
+
 class Row(NamedTuple):
     line: int
-    cells: defaultdict[str, str]  # empty for a column that the table lacks
+    cells: _Cells
 
 
 class Sheet:
@@ -111,18 +124,17 @@ class Sheet:
             for separator in ",;\t|":
                 names = [self.column(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
                 if set(required) <= set(names):
-                    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
-                        raise InputError(f"{self.path}, line {number + 1}: it has two columns for {twice[0]}.")
                     return number, separator, names
         raise InputError(f"{self.path} needs a header line with the columns {', '.join(required)}, as UTF-8 text.")
 
     def _rows(self, lines: list[str], first: int, spill: str) -> Iterator[Row]:
         names = self.names
+        repeated = {name for name, count in Counter(names).items() if name and count > 1}
         reader = csv.reader(lines[first:], delimiter=self._separator, skipinitialspace=True, strict=True)
         for cells in ([cell.strip() for cell in cells] for cells in reader):
             if not any(cells) or (self.column(cells[0]) == names[0] and list(map(self.column, cells)) == names):
                 continue
-            row = Row(first + reader.line_num, defaultdict(str, zip(names, cells, strict=False)))
+            row = Row(first + reader.line_num, _Cells(names, cells, repeated, self.path))
             if any(extra := cells[len(names) :]):
                 if not spill or names[-1] != spill:
                     raise self.error(row, "it has more cells than the header. Put quotes around a cell with a comma.")

@@ -133,3 +133,13 @@ def test_a_mistake_in_a_table_is_named(mine, cli, text, words):
 
 def test_results_are_strict_json(mine, cli):
     assert json.loads(cli("evaluate", "--data", mine, "--json").out, parse_constant=pytest.fail)["rhythm"]
+
+
+def test_a_repeated_column_is_refused_only_if_it_is_read(tmp_path):
+    path = tmp_path / "labels.csv"
+    path.write_text("file,notes,patient,Notes,labels\na.csv,x,p1,y,lvh\n")
+    (tmp_path / "a.csv").touch()
+    assert list(Table(path).findings) == ["lvh"]
+    path.write_text("file,label,patient,labels\na.csv,af,p1,normal\n")
+    with pytest.raises(ecgedge.InputError, match="two columns for labels"):
+        Table(path)
