@@ -15,6 +15,7 @@ from ecgedge.cli.common import (
     Unit,
     complain,
     console,
+    load_stages,
     print_json,
     quiet_litert,
 )
@@ -81,6 +82,7 @@ def bench(
             from ecgedge.bench import cpu
 
         quiet_litert()
+        load_stages()
         backends = backend or ["litert", "onnx", *["torch"] * bool(find_spec("torch"))]
         with console(stderr=True).status("Timing"):
             result, show = (

@@ -11,6 +11,7 @@ from ecgedge.cli.common import (
     BundleArgument,
     Data,
     console,
+    load_stages,
     print_json,
     progress,
     quiet_litert,
@@ -46,6 +47,7 @@ def evaluate(
     from ecgedge.evaluate import run
 
     quiet_litert()
+    load_stages()
     with progress() as bars:
         scores = run.evaluate(data, bundle, backend, cast(Any, split and split.value), bars)
     if as_json:

@@ -14,6 +14,7 @@ from ecgedge.cli.common import (
     Unit,
     Which,
     console,
+    load_stages,
     print_json,
     quiet_litert,
     table_of,
@@ -71,6 +72,7 @@ def explain(
     out = out or next(name for name in names if not name.exists())
     inputs.check_out(out, inputs.PICTURES, file)
     quiet_litert()
+    load_stages()
     about = None if model and (model / MANIFEST).exists() else about
     first = inputs.only_one(scan(file, rate, unit, gain, lead), recording)
     others = about.leads[1:] if about else []

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ecgedge.cli.common import AsJson, BundleArgument, console, print_json, quiet_litert
+from ecgedge.cli.common import AsJson, BundleArgument, console, load_stages, print_json, quiet_litert
 from ecgedge.errors import InputError
 from ecgedge.extras import heavy_imports
 from ecgedge.text import printable
@@ -59,6 +59,7 @@ def export(
             f"µV a count (--rate, --uv-per-count). See {manifest['prefix']}.h and {manifest['prefix']}_example.c."
         )
     else:
+        load_stages()  # they make the test vectors
         manifest = writer.export(bundle, file_format, out)
         written = f"them to {printable(str(out))}, with manifest.json, vectors.json and pipeline.md."
     keys = ("file", "bytes", "macs", "steps_from_trained")

@@ -65,6 +65,7 @@ def _machine_code(function: Callable[..., Any]) -> Any:
     from numba.extending import register_jitable
 
     hints = get_type_hints(function, include_extras=True)
+    # With a signature, an argument of another type is an error, and not a reason to compile again.
     signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
     with _lock:
         while _unregistered_helpers:
@@ -72,12 +73,9 @@ def _machine_code(function: Callable[..., Any]) -> Any:
         # Numba names a cache after its function, and would not notice a change to another file's constant or helper.
         function.__qualname__ = f"{function.__name__}_{_sources_checksum():08x}"
         try:
-            dispatcher = numba.njit(cache=True, error_model="numpy")(function)
-        except RuntimeError:  # it found no folder that it may write to
-            dispatcher = numba.njit(error_model="numpy")(function)
-        dispatcher.compile(signature)
-        dispatcher.disable_compile()  # an argument of another type is a mistake, and not a reason to compile again
-    return dispatcher
+            return numba.njit(signature, cache=True, error_model="numpy")(function)
+        except (RuntimeError, OSError):  # it found no folder that it may write to, or the disk is full
+            return numba.njit(signature, error_model="numpy")(function)
 
 
 def _numba_type(hint: Any) -> Any:

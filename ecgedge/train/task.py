@@ -117,11 +117,9 @@ class Tasks:
         pieces = [piece for record in records for piece in sampler.pieces(record)]
         tracked = self._track(pieces, f"{name}: {split} examples")
         if split == "train":
-            groups = [
-                copies
-                for piece in tracked
-                for copies in [_copies(sampler, piece, recipe.copies)] * sampler.turns(piece)
-            ]
+            groups: list[Sequence[Sample | None]] = []
+            for piece in tracked:
+                groups += [_copies(sampler, piece, recipe.copies)] * sampler.turns(piece)
             for _ in range(round(sampler.noise_share * len(pieces))):
                 groups.append([sampler.sample(noise.alone(sampler.rng), True) for _ in range(recipe.copies)])
         else:

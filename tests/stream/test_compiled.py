@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT
 
 LEVEL = """
@@ -43,6 +44,13 @@ def test_the_stages_run_where_no_cache_can_be_written(tmp_path):
     blocked.touch()
     assert python(LEVEL, tmp_path, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == "100"
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_the_stages_run_when_the_disk_is_full(tmp_path):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    assert python(full + LEVEL, ROOT, NUMBA_CACHE_DIR=str(tmp_path)) == "100"
+    assert not list(tmp_path.rglob("*.nbc"))
 
 
 def test_no_stage_reads_past_an_array(tmp_path):

@@ -54,7 +54,9 @@ class Verdict:
             whole, readable_s = self._overall.window(duration_s, bool(self._episodes[AF])), self._readable_s
         else:
             readable, in_af = whole.rhythm != UNREADABLE, whole.rhythm == AF
-            episodes = self._settle([Stretch(duration_s, readable, in_af), *[Episode(AF, 0.0, duration_s)] * in_af])
+            episodes = self._settle([Stretch(duration_s, readable, in_af)])
+            if in_af:
+                episodes += self._settle([Episode(AF, 0.0, duration_s)])
             readable_s = (duration_s - self._gap_s) * readable
         episodes += self._settle(self._counts.interrupt())
         return [*episodes, self._summary(whole, duration_s, readable_s)]
