@@ -1,9 +1,10 @@
 """What `ecgedge stream` was pointed at, as recordings."""
 
 import os
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from ecgedge.errors import InputError
 from ecgedge.io import Recording
@@ -23,8 +24,12 @@ def live_recording(file: str, rate_hz: float | None, unit: str | None, gain: flo
     if rate_hz is None:
         raise InputError("Live samples do not state their sampling rate. Pass --rate HZ.")
     rate_hz, scale = checked_rate_hz(rate_hz), given_mv_per_value(unit, gain) or 1.0
-    descriptor = 0 if file == "-" else os.open(file, os.O_RDONLY | getattr(os, "O_NOCTTY", 0))
-    return Recording(rate_hz, None, None, None, None, None, file, partial(live_blocks, descriptor, scale))
+
+    def blocks() -> Iterator[np.ndarray]:
+        # Opened only now: while the stages compile, a device's buffer could overflow and lose samples unseen.
+        yield from live_blocks(0 if file == "-" else os.open(file, os.O_RDONLY | getattr(os, "O_NOCTTY", 0)), scale)
+
+    return Recording(rate_hz, None, None, None, None, None, file, blocks)
 
 
 def numbered(found: Sequence[Recording | InputError], choice: str | None) -> dict[int, Recording | InputError]:
