@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ecgedge.errors import ExportError, InputError
-from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
+from ecgedge.events import Alert, Beat, Episode, Event, Gap, Noise, Summary, Window
 
 if TYPE_CHECKING:
     from ecgedge.group import StreamGroup
@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     from ecgedge.streaming import Stream
 
 __all__ = [
+    "Alert",
     "Beat",
     "Episode",
     "Event",
     "ExportError",
     "Gap",
     "InputError",
+    "Noise",
     "Recording",
     "Result",
     "Stream",

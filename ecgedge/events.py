@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
-SCHEMA = 1
+SCHEMA = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,8 +12,8 @@ class Beat:
 
     Attributes:
         t: The time of its R peak, in seconds.
-        label: "N" (normal), "S" (supraventricular) or "V" (ventricular).
-        confidence: The classifier's probability of that label, from 0 to 1.
+        label: "N" (normal), "S" (supraventricular), "V" (ventricular) or "Q" (in noise, and so not classified).
+        confidence: The classifier's probability of that label, from 0 to 1. It is 0 for Q.
         rr_ms: Milliseconds since the beat before. None for the first beat, and after a gap or noise.
 
     Example:
@@ -37,8 +37,8 @@ class Window:
         end: In seconds.
         rhythm: "normal", "af", "other" or "unreadable".
         probabilities: Of each rhythm, from 0 to 1. Read `rhythm` for the decision, which is not always the largest.
-        heart_rate_bpm: The mean, in beats a minute. None if it is unreadable.
-        findings: The probability of each finding that the bundle assesses. Empty if it is unreadable.
+        heart_rate_bpm: The mean, in beats a minute. None if it is unreadable, or mostly a pause, VT or VF.
+        findings: The probability of each finding that the bundle assesses. Empty if there is no heart rate.
 
     Example:
         >>> [window.end for window in result.windows]
@@ -75,7 +75,7 @@ class Episode:
 
 @dataclass(frozen=True, slots=True)
 class Gap:
-    """A stretch with nothing to read: its samples were missing, constant, clipped or far too large.
+    """A stretch with nothing to read: its samples were missing, constant, clipped or far too large, or a lead was off.
 
     Attributes:
         start: In seconds.
@@ -94,26 +94,62 @@ class Gap:
 
 
 @dataclass(frozen=True, slots=True)
+class Noise:
+    """A stretch in which beats cannot be classified, as when the wearer moves. Those in it are labelled Q.
+
+    Attributes:
+        start: In seconds.
+        end: In seconds.
+
+    Example:
+        >>> noise_s = sum(noise.end - noise.start for noise in result.noise)
+    """
+
+    type: ClassVar[str] = "noise"
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """An urgent episode has begun. It comes once for each, as soon as that is known, and before its `Episode`.
+
+    Attributes:
+        label: "vt_vf", "pause" (of 6 s), "bradycardia" (under 30 bpm) or "tachycardia" (over 200 bpm).
+        t: When it began, in seconds.
+
+    Example:
+        >>> result.alerts
+        []
+    """
+
+    type: ClassVar[str] = "alert"
+    label: str
+    t: float
+
+
+@dataclass(frozen=True, slots=True)
 class Summary:
     """A whole recording. It is always the last event.
 
     Attributes:
         duration_s: The recording's length, in seconds.
         rhythm: The verdict: "normal", "af", "other" or "unreadable".
-        heart_rate_bpm: The mean, in beats a minute. None if it is unreadable, as are the other rates.
+        heart_rate_bpm: The mean, in beats a minute. None if too few beats could be read, as are the other rates.
         beats: The count by label, without the S beats inside AF episodes.
         af_burden: The AF episodes' share of the readable time, from 0 to 1.
         readable_fraction: The readable share of the recording, from 0 to 1.
         findings: The probability of each finding that the bundle assesses.
         flagged: Those of them that are above their threshold. Name only these to a wearer.
         probabilities: Of each rhythm.
-        reason: Why the rhythm is "other", in a wearer's words. Otherwise None.
+        reason: What is urgent, or why the rhythm is "other", in a wearer's words. Otherwise None.
         min_heart_rate_bpm: The lowest over any 8 readable intervals.
         max_heart_rate_bpm: The highest over any 8 readable intervals.
         ectopic_burden: "S" and "V", as shares of the readable beats.
         sdnn_ms: The standard deviation of the intervals between normal beats. None if there are too few.
         rmssd_ms: The root mean square of their successive differences. None if there are too few.
         intervals: `rr_ms`, `pr_ms`, `qrs_ms`, `qt_ms` and `qtc_ms`. Empty unless the stream had `intervals=True`.
+        attention: "none", "minor", "major" or "urgent". None if nothing could be read. No level says a wearer is well.
 
     Example:
         >>> result.summary.reason
@@ -137,7 +173,8 @@ class Summary:
     sdnn_ms: float | None = None
     rmssd_ms: float | None = None
     intervals: dict[str, float | None] = field(default_factory=dict, hash=False)
+    attention: str | None = None
 
 
-Event = Beat | Window | Episode | Gap | Summary
-"""Anything that a stream reports. Its `type` is "beat", "window", "episode", "gap" or "summary"."""
+Event = Beat | Window | Episode | Gap | Noise | Alert | Summary
+"""Anything that a stream reports. Its `type` is "beat", "window", "episode", "gap", "noise", "alert" or "summary"."""

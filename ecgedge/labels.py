@@ -13,6 +13,15 @@ class Attention(IntEnum):
     MAJOR = 2
     URGENT = 3
 
+    @property
+    def code(self) -> str | None:
+        """As a summary has it."""
+        return None if self is Attention.UNKNOWN else self.name.lower()
+
+    @classmethod
+    def of(cls, code: str | None) -> "Attention":
+        return cls[code.upper()] if code else cls.UNKNOWN
+
 
 _GREEN, _AMBER, _RED, _GREY = "#1a7f4b", "#b26a00", "#c62828", "#757575"
 
@@ -42,6 +51,7 @@ class EpisodeLabel(Label):
     on_paper: str = ""  # its name on a trace, if not its code
     strip_rows: int = 1  # of 10 s, in a report
     of_rate: bool = False
+    alert: str = ""  # what was seen, if it can be urgent
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,10 +61,17 @@ class FindingLabel(Label):
     of_rhythm: bool = False  # of rhythm or conduction. The others, such as hypertrophy, leave a rhythm `normal`.
 
 
-N, S, V = "N", "S", "V"
+N, S, V, Q = "N", "S", "V", "Q"
 NORMAL, AF, OTHER, UNREADABLE = "normal", "af", "other", "unreadable"
 PAUSE, SVT, BRADYCARDIA, TACHYCARDIA = "pause", "svt", "bradycardia", "tachycardia"
+VT_VF, VENTRICULAR_RUN = "vt_vf", "ventricular_run"
 SLOW_BPM, FAST_BPM = 50, 100
+MAJOR_SLOW_BPM, MAJOR_FAST_BPM = 40, 150
+URGENT_SLOW_BPM, URGENT_FAST_BPM = 30, 200
+
+# What a second can hold, in the order of the sentinel's outputs. In the last two, there is no QRS.
+ECG, NOISE, SILENCE, P_WAVES = "ecg", "noise", "silence", "p_waves"
+STATE_CODES = (ECG, NOISE, VT_VF, SILENCE, P_WAVES)
 
 _NONE, _MINOR, _MAJOR = Attention.NONE, Attention.MINOR, Attention.MAJOR
 
@@ -72,6 +89,7 @@ _BEATS = (
         needs_sinus=True,
     ),
     BeatLabel(V, "ventricular", _MINOR, "#8e24aa", annotations="VEr", counted="ventricular beat{s}", ectopic=True),
+    BeatLabel(Q, "unclassified", Attention.UNKNOWN, _GREY, annotations="FQ/f?"),  # no network gives it
 )
 _RHYTHMS = (
     Label(NORMAL, "Normal", _NONE, _GREEN),
@@ -79,15 +97,44 @@ _RHYTHMS = (
     Label(OTHER, "Other rhythm", _MINOR, _AMBER),
     Label(UNREADABLE, "Unreadable", Attention.UNKNOWN, _GREY),
 )
+# What each level means for a wearer. The words of an alert say what was seen.
+_LEVELS = (
+    Label("none", "nothing found, which rules nothing out", _NONE, _GREEN),
+    Label("minor", "common, and seldom a concern by itself", _MINOR, _AMBER),
+    Label("major", "worth showing to a doctor", _MAJOR, _RED),
+    Label("urgent", "if you feel faint or unwell, get medical help now", Attention.URGENT, "#8e0000"),
+)
 # In the order in which they are listed to a wearer.
 _EPISODES = (
+    EpisodeLabel(
+        VT_VF,
+        "Ventricular tachycardia or fibrillation",
+        Attention.URGENT,
+        _RED,
+        heading="VT or VF",
+        counted="spell{s} of ventricular tachycardia or fibrillation",
+        annotation="(VT",
+        precedence=2,
+        on_paper="VT or VF",
+        strip_rows=2,
+        alert="a fast ventricular rhythm (VT or VF)",
+    ),
     # AF is timed only to within some seconds, and a pause can be longer than a row.
     EpisodeLabel(
         AF, "AF episode", _MAJOR, _RED, heading="AF episodes", annotation="(AFIB", on_paper="AF", strip_rows=3
     ),
-    EpisodeLabel(PAUSE, "Pause", _MAJOR, _AMBER, heading="Pauses", counted="pause{s}", strip_rows=2),
     EpisodeLabel(
-        "ventricular_run",
+        PAUSE,
+        "Pause",
+        _MAJOR,
+        _AMBER,
+        heading="Pauses",
+        counted="pause{s}",
+        strip_rows=2,
+        alert="no heartbeat seen (a pause, or a lead that came off)",
+    ),
+    EpisodeLabel(
+        VENTRICULAR_RUN,
         "Ventricular run",
         _MAJOR,
         _AMBER,
@@ -132,6 +179,7 @@ _EPISODES = (
         heading="Bradycardia",
         counted=f"spell{{s}} under {SLOW_BPM} bpm",
         of_rate=True,
+        alert=f"a heart rate under {URGENT_SLOW_BPM}",
     ),
     EpisodeLabel(
         TACHYCARDIA,
@@ -141,6 +189,7 @@ _EPISODES = (
         heading="Tachycardia",
         counted=f"spell{{s}} over {FAST_BPM} bpm",
         of_rate=True,
+        alert=f"a heart rate over {URGENT_FAST_BPM}",
     ),
 )
 # A bundle may have others, such as a user's own. Those are worded as they are named.
@@ -175,15 +224,18 @@ _FINDINGS = (
 
 BEATS = {label.code: label for label in _BEATS}
 RHYTHMS = {label.code: label for label in _RHYTHMS}
+LEVELS = {label.code: label for label in _LEVELS}
 EPISODES = {label.code: label for label in _EPISODES}
 FINDINGS = {label.code: label for label in _FINDINGS}
 
-BEAT_CODES, RHYTHM_CODES = tuple(BEATS), tuple(RHYTHMS)
+BEAT_CODES, RHYTHM_CODES, EPISODE_CODES = tuple(BEATS), tuple(RHYTHMS), tuple(EPISODES)
+CLASS_CODES = BEAT_CODES[: BEAT_CODES.index(Q)]  # the classifier's
 ECTOPIC = {code: label for code, label in BEATS.items() if label.ectopic}
 BENIGN_FINDINGS = frozenset(code for code, label in FINDINGS.items() if label.attention == Attention.NONE)
 
 GAP = EpisodeLabel("gap", "Gap", Attention.UNKNOWN, _GREY, heading="Gaps")
-SPANS = EPISODES | {GAP.code: GAP}  # whatever is listed with a start and an end
+NOISY = EpisodeLabel(NOISE, "Noise", Attention.UNKNOWN, _GREY, heading="Noise")
+SPANS = EPISODES | {GAP.code: GAP, NOISE: NOISY}  # whatever is listed with a start and an end
 
 
 def counted_as(beat: str, in_af: bool) -> str:

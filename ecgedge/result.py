@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecgedge.errors import InputError
-from ecgedge.events import Beat, Episode, Event, Gap, Summary, Window
+from ecgedge.events import Alert, Beat, Episode, Event, Gap, Noise, Summary, Window
 from ecgedge.labels import AF, UNREADABLE, N, counted_as
 from ecgedge.runtime.models import Models
 from ecgedge.stream.rhythm.windows import WHOLE_S
@@ -22,7 +22,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _Kind = TypeVar("_Kind")
-_TABLES: dict[str, type] = {"beats": Beat, "windows": Window, "episodes": Episode, "gaps": Gap, "summary": Summary}
+_TABLES: dict[str, type] = {
+    "beats": Beat,
+    "windows": Window,
+    "episodes": Episode,
+    "gaps": Gap,
+    "noise": Noise,
+    "alerts": Alert,
+    "summary": Summary,
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,8 +38,8 @@ class Result:
     """The events of a finished stream, and views of them. `analyze` makes it.
 
     Attributes:
-        events: All of them, in the order in which the stream gave them. `beats`, `windows`, `episodes`, `gaps` and
-            `summary` have each kind.
+        events: All of them, in the order in which the stream gave them. `beats`, `windows`, `episodes`, `gaps`,
+            `noise`, `alerts` and `summary` have each kind.
         signal_mv: The caller's own array of millivolts, kept for `plot`.
         rate_hz: Its sampling rate, in Hz.
 
@@ -69,13 +77,21 @@ class Result:
         return self._of(Gap)
 
     @cached_property
+    def noise(self) -> list[Noise]:
+        return self._of(Noise)
+
+    @cached_property
+    def alerts(self) -> list[Alert]:
+        return self._of(Alert)
+
+    @cached_property
     def beat_times(self) -> np.ndarray:
         """Seconds from the first sample, at the R peak of the input signal."""
         return np.array([beat.t for beat in self.beats], float)
 
     @cached_property
     def beat_labels(self) -> np.ndarray:
-        """Each beat's label: N, S or V."""
+        """Each beat's label: N, S, V or Q."""
         return np.array([beat.label for beat in self.beats], str)
 
     @property
@@ -89,7 +105,7 @@ class Result:
 
     @property
     def heart_rate_bpm(self) -> float | None:
-        """The mean; None if the recording is unreadable."""
+        """The mean; None if too few beats could be read."""
         return self.summary.heart_rate_bpm
 
     @property
@@ -104,7 +120,7 @@ class Result:
 
     def rhythm_at(self, times_s: np.ndarray) -> np.ndarray:
         """At each time, the rhythm of the window with the nearest centre. A short recording has one throughout."""
-        if self.summary.duration_s <= WHOLE_S or self.heart_rate_bpm is None:
+        if self.summary.duration_s <= WHOLE_S or self.rhythm == UNREADABLE:
             return np.full(len(times_s), self.rhythm, object)
         centres_s = np.array([(window.start + window.end) / 2 for window in self.windows])
         rhythms = np.array([window.rhythm for window in self.windows], object)
@@ -139,7 +155,7 @@ class Result:
         return {"RRI": self.rr_ms[kept], "RRI_Time": self.beat_times[kept]}
 
     def to_pandas(self, kind: str = "beats") -> "pd.DataFrame":
-        """A row for each of the `beats`, `windows`, `episodes` or `gaps`, or one for the `summary`."""
+        """A row for each of the `beats`, `windows`, `episodes`, `gaps`, `noise` or `alerts`; or the `summary`."""
         import pandas as pd
 
         if kind not in _TABLES:
@@ -153,11 +169,11 @@ class Result:
 
     @cached_property
     def drawn_events(self) -> list[Event]:
-        """Gaps, episodes and readable beats, with each unreadable stretch as an episode."""
+        """Gaps, noise, episodes and readable beats, with each unreadable stretch as an episode."""
         times_s = np.arange(0.5, self.summary.duration_s + 0.5)
         changes = np.diff(self.rhythm_at(times_s) == UNREADABLE, prepend=False, append=False)
         unreadable = [Episode(UNREADABLE, *span_s) for span_s in changes.nonzero()[0].reshape(-1, 2).tolist()]
-        return [*compress(self.beats, self.readable), *self.gaps, *self.episodes, *unreadable]
+        return [*compress(self.beats, self.readable), *self.gaps, *self.noise, *self.episodes, *unreadable]
 
     def plot(self, start_s: float = 0, duration_s: float = 60) -> "Figure":
         """The trace on ECG paper, with its beats and episodes, as a Matplotlib figure.
@@ -195,7 +211,7 @@ def analyze(
 
     Example:
         >>> ecgedge.analyze(recording.signal, recording.rate_hz).summary.beats
-        {'N': 34, 'S': 1, 'V': 1}
+        {'N': 34, 'S': 1, 'V': 1, 'Q': 0}
     """
     stream = Stream(rate_hz, backend=backend, model=model, device=device, intervals=intervals)
     signal_mv = as_samples(signal)

@@ -14,22 +14,24 @@ from ecgedge.bundles.bundle import Bundle
 from ecgedge.graph import LOGIT_SCALE, Graph, reference, sigmoid
 from ecgedge.stream import arithmetic
 from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES
-from ecgedge.stream.beats import candidates, detector, features, referee, segments, templates
+from ecgedge.stream.beats import candidates, detector, features, labelling, referee, segments, templates
 from ecgedge.stream.rhythm import beat_statistics, head, windows
 from ecgedge.stream.rhythm.beat_statistics import MAXIMA, MEAN_BEAT, YES, YES_OR_NO, Statistics
-from ecgedge.stream.signal import filters, frontend, gaps, level
-from ecgedge.stream.summary import af, overall
+from ecgedge.stream.signal import filters, frontend, gaps, level, states
+from ecgedge.stream.summary import af, notices, overall, pauses, streaks, ventricular, watch
 from firmware_sim import syntax
 from firmware_sim.plan import Plan
 from firmware_sim.sensor import Sensor, filter_coefficients, sensor_constants
 
 _MODULES = (
-    *(labels, reference, arithmetic, filters, level, gaps, frontend),
-    *(candidates, detector, referee, segments, templates, features),
-    *(beat_statistics, head, windows, af, overall),
+    *(labels, reference, arithmetic, filters, level, gaps, frontend, states),
+    *(candidates, detector, referee, segments, templates, features, labelling),
+    *(beat_statistics, head, windows),
+    *(streaks, notices, pauses, ventricular, watch, af, overall),
 )
 _STAGES = (
     "conditioning",
+    "states",
     "candidates",
     "detector input",
     "referee input",
@@ -53,6 +55,7 @@ def public_constants(bundle: Bundle, graphs: Mapping[str, Graph], sensor: Sensor
     kinds: dict[str, Sequence[labels.Label]] = {
         "BEAT": list(labels.BEATS.values()),
         "RHYTHM": list(labels.RHYTHMS.values()),
+        "EPISODE": list(labels.EPISODES.values()),
         "FINDING": [labels.finding(each.name) for each in bundle.manifest.models["window"].assessed.values()],
     }
     values: dict[str, int | str] = {
@@ -88,7 +91,8 @@ def stage_constants(plans: Mapping[str, Plan], graphs: Mapping[str, Graph], sens
     values |= {f"STATISTIC_{name.upper()}": index for index, name in enumerate(Statistics._fields)}
     values |= {f"USES_{kind}": int(any(each.kind == kind for each in operations)) for kind in ("ADD", "COPY")}
     values |= {
-        "CANDIDATE": 2 * gaps.IN_GAP,  # the next flag
+        "CANDIDATE": 2 * gaps.UNREAD,  # the next flag
+        "CLASSES": len(labels.CLASS_CODES),
         "SMOOTH": round(options["smoothwindow"] * RATE_HZ),
         "AVERAGE": round(options["avgwindow"] * RATE_HZ),
         "STEEP_NUMERATOR": steep.numerator,
@@ -139,7 +143,7 @@ def tables(bundle: Bundle, sensor: Sensor) -> str:
 
 def _field_bits() -> np.ndarray:
     """Where each of a second's totals begins, and the last one ends: a beat's row, `usable`, and the maxima."""
-    beats, statistics = -(-RATE_HZ // frontend.REFRACTORY), (YES // _STATISTIC_UNITS).tolist()
+    beats, statistics = windows.BEATS_A_SECOND, (YES // _STATISTIC_UNITS).tolist()
     intervals = (segments.LONGEST_INTERVAL + 2 * RATE_HZ) * SUBSAMPLES
     sums = [
         *(beats * each for each in statistics),

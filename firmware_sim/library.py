@@ -17,10 +17,10 @@ SOURCES = Path(__file__).parent / "library"
 PARTS = (
     *("hooks", "arithmetic"),
     *(f"graph/{name}" for name in ("logits", "rescale", "kernel_portable", "kernel_dsp", "kernel_helium", "operators")),
-    *(f"signal/{name}" for name in ("filters", "level", "gaps")),
+    *(f"signal/{name}" for name in ("filters", "level", "gaps", "states")),
     *(f"beats/{name}" for name in ("candidates", "referee", "segments", "detector", "templates", "features")),
-    "beats/classifier",
-    *(f"summary/{name}" for name in ("af", "overall")),
+    *(f"summary/{name}" for name in ("streaks", "notices", "pauses", "ventricular", "watch", "af", "overall")),
+    *("beats/labelling", "beats/classifier"),
     *(f"rhythm/{name}" for name in ("seconds", "trunk", "beat_statistics", "pools", "head", "windows")),
     *("engine", "pipeline"),
 )

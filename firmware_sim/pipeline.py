@@ -1,4 +1,4 @@
-"""A pipeline whose beats and windows come from the firmware. Episodes and the summary are made from those."""
+"""A pipeline whose events come from the firmware. The other episodes and the summary are made from those."""
 
 import math
 import struct
@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from ecgedge.bundles.load import load_models
-from ecgedge.events import Beat, Event, Gap, Window
-from ecgedge.labels import BEAT_CODES, RHYTHM_CODES, UNREADABLE
+from ecgedge.events import Beat, Event, Window
+from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
 from ecgedge.runtime.models import ModelEntry
 from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES
 from ecgedge.stream.beats.classifier import beat_time_s, interval_ms
 from ecgedge.stream.pipeline import Pipeline
 from ecgedge.stream.signal.filters import lowpass
+from ecgedge.stream.summary.notices import KIND_GAP, noticed
 from ecgedge.stream.summary.verdict import Verdict
 from ecgedge.stream.units import OPENING_S
 from firmware_sim import machines
@@ -58,11 +59,14 @@ class EventDecoder:
         events: list[Event] = []
         for kind, payload in replies:
             if kind == Reply.BEAT:
-                beat = self._beat(payload, duration_s)
-                events += [beat, *self._verdict.add_beats([beat]).values()]
+                events.append(beat := self._beat(payload, duration_s))
+                self._verdict.add_beats([beat])
+            elif kind == Reply.NOTICED:
+                start_us, end_us, sort, label = struct.unpack("<qqii", payload)
+                events.append(self._verdict.add_noticed(noticed(sort, label, start_us, end_us, duration_s)))
             elif kind == Reply.GAP:
-                gap = Gap(*(min(round(each / 1e6, 3), duration_s) for each in struct.unpack("<qq", payload)))
-                events.append(self._verdict.add_gap(gap))
+                start_us, end_us = struct.unpack("<qq", payload)
+                events.append(noticed(KIND_GAP, 0, start_us, end_us, duration_s))
             elif kind == Reply.WINDOW:
                 window, live_s = self._window(payload, duration_s)
                 events += [window, *self._verdict.add(window, live_s)]
@@ -84,7 +88,7 @@ class EventDecoder:
         start_us, end_us, live_us, rate_dbpm, rhythm, judged = _WINDOW_HEAD.unpack_from(payload)
         chances = iter((np.frombuffer(payload, "<i4", offset=_WINDOW_HEAD.size) / _CERTAIN).tolist())
         probabilities = {code: next(chances) for code in RHYTHM_CODES if judged}
-        findings = {name: next(chances) for name in self._findings if RHYTHM_CODES[rhythm] != UNREADABLE}
+        findings = {name: next(chances) for name in self._findings if rate_dbpm}
         # The firmware knows the recording's length only to an internal sample.
         end_s = min(float(math.ceil(end_us / 1e6)), duration_s)
         window = Window(start_us / 1e6, end_s, RHYTHM_CODES[rhythm], probabilities, rate_dbpm / 10 or None, findings)

@@ -21,6 +21,26 @@ def ecg(duration_s=30, rate_hz=512, **options):
     return record.leads_mv[0].astype(float), record.beat_times_s
 
 
+def _waves(duration_s, rate_hz, period_s, waves, seed):
+    """Gaussians of (time, width, height) in each period, over 8 µV of noise."""
+    times_s = np.arange(round(duration_s * rate_hz)) / rate_hz
+    after_s = times_s % period_s + period_s * np.arange(-1, 3)[:, None]
+    signal_mv = sum(height * np.exp(-0.5 * ((after_s - at) / width) ** 2) for at, width, height in waves).sum(axis=0)
+    return signal_mv + np.random.default_rng(seed).normal(0, 0.008, len(times_s))
+
+
+def standstill(duration_s, rate_hz=512, seed=0, p_mv=0.09):
+    """P waves alone."""
+    return _waves(duration_s, rate_hz, 0.8, [(0.4, 0.022, p_mv)], seed)
+
+
+def ventricular(duration_s, rate_hz=512, heart_rate_bpm=200, seed=0):
+    """Wide beats, and no P waves."""
+    t_wave_s = min(0.28, 0.55 * 60 / heart_rate_bpm + 0.03)
+    waves = (0.1, 0.03, -1.1), (0.16, 0.03, -0.4), (0.1 + t_wave_s, t_wave_s / 4, 0.45)
+    return _waves(duration_s, rate_hz, 60 / heart_rate_bpm, waves, seed)
+
+
 def same_beats(found_s, true_s, within_s=0.02):
     return len(found_s) == len(true_s) and np.abs(found_s - true_s).max() <= within_s
 
@@ -37,6 +57,17 @@ def streamed(signal_mv, rate_hz, sizes, **options):
         events += stream.push(signal_mv[at : at + size])
         at, turn = at + size, turn + 1
     return events + stream.finish()
+
+
+def alerts_with_times(signal_mv, rate_hz):
+    """Each alert of a live stream, and how much signal it had been given by then."""
+    stream, size = ecgedge.Stream(rate_hz), round(rate_hz / 4)
+    return [
+        (event, (at + size) / rate_hz)
+        for at in range(0, len(signal_mv), size)
+        for event in stream.push(signal_mv[at : at + size])
+        if isinstance(event, ecgedge.Alert)
+    ]
 
 
 def troubled(rate_hz, seed=0):

@@ -16,7 +16,7 @@ from firmware_sim.device import Command, Device, Reply, firmware, message, sampl
 # the M55 takes two cycles for a vector instruction. Both leave out wait states.
 CYCLES_PER_INSTRUCTION = {"cortex-m4": 1.5, "cortex-m55": 2.0}
 _EMULATORS = {"cortex-m4": "unicorn", "cortex-m55": "QEMU"}
-_EACH_SAMPLE, _EACH_WINDOW = ("conditioning", "candidates"), ("trunk", "head", "windows")
+_EACH_SAMPLE, _EACH_WINDOW = ("conditioning", "states", "sentinel", "candidates"), ("trunk", "head", "windows")
 
 
 def bench(

@@ -15,6 +15,7 @@ FORMAT = 3
 SHIPPED = Path(__file__).parent.parent / "bundle"
 MANIFEST = "manifest.json"
 MODEL_GRAPHS = {
+    "sentinel": ("sentinel",),
     "detector": ("detector",),
     "referee": ("referee",),
     "classifier": ("classifier",),

@@ -1,7 +1,8 @@
 """What earlier releases stored, in today's format. No other module knows that there were earlier ones.
 
 Formats 1 and 2 store a graph as a chain of convolutions. A model of format 1 has fewer features, and there was no
-referee. A bundle of format 2 can hold such models too, if it was trained on a base of format 1.
+referee. A bundle of format 2 can hold such models too, if it was trained on a base of format 1. Neither has a
+sentinel. That reads no other network, so the shipped one is put beside them.
 
 The names and counts here are those of format 3, written out: they must not follow later changes to the stages.
 """
@@ -15,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from ecgedge.bundles.layout import FORMAT, MANIFEST, MODEL_GRAPHS, Files, arrays_name
+from ecgedge.bundles.layout import FORMAT, MANIFEST, MODEL_GRAPHS, SHIPPED, Files, arrays_name
 from ecgedge.errors import InputError
 from ecgedge.files import arrays_bytes
 from ecgedge.graph import (
@@ -106,6 +107,10 @@ def _to_format_3(stored: Files, manifest: dict[str, Any]) -> _Replaced:
         pipeline["referee"] = {"doubt": 64, "memory": 1536, "anchors": 9, "features": _REFEREE_FEATURES}
         pipeline["beats"]["features"] += _ADDED_BEAT_FEATURES
         pipeline["windows"]["mean_only_statistics"] = _ADDED_STATISTICS
+    shipped = Files(SHIPPED)
+    replaced |= {name: partial(shipped.read, name) for name in shipped.names() if name.startswith("sentinel.")}
+    manifest["models"]["sentinel"] = json.loads(shipped.read(MANIFEST))["models"]["sentinel"]
+    pipeline["sentinel"] = {"floor_uv": 256, "peak_levels": 3, "look_ahead_s": 1}
     pipeline["decision"].pop("rhythm_findings", None)  # the table of labels says which they are
     return replaced | {MANIFEST: json.dumps(manifest | {"format": 3}).encode}
 

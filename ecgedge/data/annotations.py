@@ -6,23 +6,27 @@ from pathlib import Path
 import numpy as np
 import wfdb
 
-from ecgedge.data.record import UNLABELLED, Record
-from ecgedge.labels import BEATS, EPISODES
+from ecgedge.data.record import Record
+from ecgedge.labels import BEATS, EPISODES, NOISE, SILENCE, VT_VF
 
-# Fusion, paced and unknown beats are beats without a class here, and flutter is a rhythm without an episode.
-_CLASSES = {code: label.annotations for code, label in BEATS.items()} | {UNLABELLED: "FQ/f?"}
-_NOTES = {code: label.annotation for code, label in EPISODES.items() if label.annotation} | {"flutter": "(AFL"}
+_CLASSES = {code: label.annotations for code, label in BEATS.items()}
+_NOTES = {code: [label.annotation] for code, label in EPISODES.items() if label.annotation} | {
+    "flutter": ["(AFL"],  # a rhythm without an episode
+    VT_VF: ["(VT", "(VFL", "(VF", "(VFIB"],  # of any length
+    SILENCE: ["(ASYS"],
+    NOISE: ["(NOISE"],
+}
 _CLASS_OF = {symbol: label for label, symbols in _CLASSES.items() for symbol in symbols}
 
 
 def annotated(record: Record, path: Path) -> Record:
-    notes = wfdb.read_annotations(path)
-    times_s, symbols = notes.sample / record.rate_hz, np.array(notes.symbol)
+    marks = wfdb.read_annotations(path)
+    times_s, symbols = marks.sample / record.rate_hz, np.array(marks.symbol)
     beats = np.isin(symbols, list(_CLASS_OF))
     changes = (symbols == "+").nonzero()[0]
     bounds_s = np.append(times_s[changes], np.inf)
     spans_s = np.column_stack((bounds_s[:-1], bounds_s[1:]))
-    rhythms = np.array([notes.aux_note[index].rstrip("\0 ") for index in changes], str)
+    rhythms = np.array([marks.aux_note[index].rstrip("\0 ") for index in changes], str)
     flutter_starts_s = times_s[symbols == "["]
     flutter_ends_s = np.append(times_s[symbols == "]"], np.inf)
     return replace(
@@ -30,5 +34,5 @@ def annotated(record: Record, path: Path) -> Record:
         beat_times_s=times_s[beats],
         beat_labels=np.array([_CLASS_OF[symbol] for symbol in symbols[beats]], "U1"),
         unscored_s=np.column_stack((flutter_starts_s, flutter_ends_s[flutter_ends_s.searchsorted(flutter_starts_s)])),
-        episodes_s={label: spans_s[rhythms == note] for label, note in _NOTES.items()},
+        episodes_s={label: spans_s[np.isin(rhythms, notes)] for label, notes in _NOTES.items()},
     )

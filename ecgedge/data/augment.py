@@ -27,8 +27,7 @@ def turn_axis(record: Record, angle: float) -> Record:
 def stretch(record: Record, factor: float) -> Record:
     """Play it `factor` times as long, QRS and all."""
     factor = min(factor, record.rate_hz / 95)
-    times_s = None if record.beat_times_s is None else record.beat_times_s * factor
-    return replace(record, rate_hz=record.rate_hz / factor, beat_times_s=times_s, unscored_s=record.unscored_s * factor)
+    return replace(record.retimed(lambda times_s: times_s * factor), rate_hz=record.rate_hz / factor)
 
 
 def retime(record: Record, factor: float) -> Record:
@@ -50,8 +49,8 @@ def retime(record: Record, factor: float) -> Record:
     old_knots_s, new_knots_s = knots(beats_s), knots(new_s)
     positions = np.interp(np.arange(0, new_knots_s[-1], 1 / record.rate_hz), new_knots_s, old_knots_s)
     lead_mv = np.interp(positions * record.rate_hz, np.arange(record.leads_mv.shape[1]), record.leads_mv[0])
-    unscored_s = np.interp(record.unscored_s, old_knots_s, new_knots_s)
-    return replace(record, leads_mv=lead_mv[None], beat_times_s=new_s, unscored_s=unscored_s)
+    moved = record.retimed(lambda times_s: np.interp(times_s, old_knots_s, new_knots_s))
+    return replace(moved, leads_mv=lead_mv[None], beat_times_s=new_s)
 
 
 def at_rate(record: Record, heart_rate_bpm: float | None, duration_s: float) -> Record:

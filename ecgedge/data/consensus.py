@@ -6,7 +6,8 @@ import neurokit2
 import numpy as np
 
 from ecgedge.data.diagnoses import COMPLEX
-from ecgedge.data.record import UNLABELLED, Record
+from ecgedge.data.record import Record
+from ecgedge.labels import Q
 from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.stream.signal.filters import Conditioner
 
@@ -35,7 +36,7 @@ def _peaks(qrs_uv: np.ndarray) -> np.ndarray:
 
 def _labels(qrs_uv: np.ndarray, peaks: np.ndarray, kinds: frozenset[str]) -> np.ndarray:
     """The diagnosis says which ectopic class to expect; timing and shape in all leads say which beats."""
-    labels = np.full(len(peaks), UNLABELLED)
+    labels = np.full(len(peaks), Q)
     if kinds & COMPLEX:
         return labels
     intervals = np.diff(peaks)

@@ -54,6 +54,13 @@ def _svdb(folder: Path, split: Split) -> Iterator[Unread]:
     return (partial(_holter, header) for header in _headers(folder) if splits.hashed_split(header.stem, 4, 8) == split)
 
 
+def _vfdb(folder: Path, split: Split) -> Iterator[Unread]:
+    def record(header: Path) -> Record:
+        return replace(_holter(header), beat_times_s=None)  # it has rhythms only
+
+    return (partial(record, header) for header in _headers(folder) if splits.vfdb_split(header.stem) == split)
+
+
 def _cpsc2021(folder: Path, split: Split) -> Iterator[Unread]:
     def record(header: Path) -> Record:
         return replace(_holter(header), patient=header.stem.rpartition("_")[0])
@@ -137,6 +144,7 @@ CORPORA = {
         "PhysioNet/CinC Challenge 2021 (Chapman-Shaoxing, Ningbo, CPSC 2018, Georgia). Reyna et al., 2021; "
         "Zheng et al., 2020; Liu et al., 2018; Perez Alday et al., 2020. CC BY 4.0.",
     ),
+    "vfdb": Corpus(_vfdb, "MIT-BIH Malignant Ventricular Ectopy Database. Greenwald, 1986. ODC-By 1.0."),
     "nstdb": Corpus(_nstdb, "MIT-BIH Noise Stress Test Database. Moody, Muldrow and Mark, 1984. ODC-By 1.0."),
 }
 

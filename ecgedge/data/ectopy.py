@@ -9,9 +9,10 @@ from scipy.signal.windows import tukey
 from ecgedge.data.augment import qrs_size_mv
 from ecgedge.data.record import Record
 
-_P_S, _QRST_S, _DONOR_S = (-0.27, -0.05), (-0.08, 0.45), (-0.12, 0.5)
-_DONOR_HZ = 128
+_P_S, _QRST_S, DONOR_S = (-0.27, -0.05), (-0.08, 0.45), (-0.12, 0.5)
+DONOR_HZ = 128
 _FIBRILLATING = "F"
+_LONGEST_RUN = 40
 
 
 def is_steady_sinus(record: Record) -> bool:
@@ -30,21 +31,22 @@ def ventricular_beats(records: Iterable[Record], rng: np.random.Generator) -> li
         if record.beat_times_s is None:
             continue
         beats_s = record.beat_times_s
-        lone = (record.beat_labels[1:-1] == "V") & (np.diff(beats_s)[1:] > 0.75) & (np.diff(beats_s)[:-1] > 0.42)
-        for beat_s in rng.permutation(beats_s[1:-1][lone])[: 12 // len(record.leads_mv)]:
-            index = np.rint((beat_s + np.arange(*_DONOR_S, 1 / _DONOR_HZ)) * record.rate_hz).astype(int)
-            shapes = (_levelled(lead_mv[index]) for lead_mv in record.leads_mv)
+        lone = (record.beat_labels[1:-1] == "V") & (np.diff(beats_s)[1:] > 0.62) & (np.diff(beats_s)[:-1] > 0.42)
+        for beat_s in rng.permutation(beats_s[1:-1][lone])[: 40 // len(record.leads_mv)]:
+            index = np.rint((beat_s + np.arange(*DONOR_S, 1 / DONOR_HZ)) * record.rate_hz).astype(int)
+            shapes = (levelled(lead_mv[index]) for lead_mv in record.leads_mv)
             donors += [shape / np.ptp(shape) for shape in shapes if np.ptp(shape) > 0.3]
     return donors
 
 
 def with_early_beats(record: Record, label: str, donors: list[np.ndarray], rng: np.random.Generator) -> Record:
-    """S or V beats: alone, in bigeminy or trigeminy, or in runs."""
+    """S or V beats: alone, in bigeminy or trigeminy, or in runs. Short V runs are uneven, and of several shapes."""
     assert record.beat_times_s is not None
     sinus_s = np.diff(record.beat_times_s, prepend=np.nan)
-    early = _pattern(len(sinus_s), 40 if label == "S" else 25, rng)
+    salvos = label == "V" and rng.random() < 0.4
+    early = _salvos(len(sinus_s), rng) if salvos else _pattern(len(sinus_s), rng)
     in_run, after = early & np.roll(early, 1), ~early & np.roll(early, 1)
-    usual_s, jitter = np.nanmedian(sinus_s), rng.uniform(0.01, 0.12 if label == "S" else 0.05)
+    usual_s, jitter = np.nanmedian(sinus_s), rng.uniform(0.01, 0.12 if label == "S" else 0.22 if salvos else 0.05)
     coupling_s = max(usual_s * rng.uniform(0.48, 0.86 if label == "S" else 0.95), 0.34)
     run_s = np.clip(coupling_s * rng.uniform(0.65, 1.05), 0.29, (0.8 if label == "S" else 1) * usual_s)
     early_s = np.where(in_run, run_s, coupling_s) * np.exp(rng.normal(0, jitter, len(early)))
@@ -52,7 +54,7 @@ def with_early_beats(record: Record, label: str, donors: list[np.ndarray], rng: 
     # An atrial beat resets the sinus node; a ventricular one mostly does not.
     pause_s = sinus_s * rng.uniform(0.98, 1.35) if label == "S" or rng.random() < 0.2 else 2 * sinus_s - coupling_s
     intervals_s = np.where(early, early_s, np.where(after, pause_s, sinus_s))
-    made = _rearranged(record, np.where(early, label, "N"), intervals_s, donors, rng)
+    made = _rearranged(record, np.where(early, label, "N"), intervals_s, donors, rng, multiform=salvos)
     return replace(made, rhythms=frozenset({"other"}))
 
 
@@ -86,7 +88,16 @@ def with_af(record: Record, onset: int, rng: np.random.Generator) -> Record:
     )
 
 
-def _pattern(count: int, longest_run: int, rng: np.random.Generator) -> np.ndarray:
+def _salvos(count: int, rng: np.random.Generator) -> np.ndarray:
+    early, at = np.zeros(count, bool), int(rng.integers(2, 12))
+    while at < count:
+        length = rng.choice([1, 2, 3, 3, 3, 4, 5])
+        early[at : at + length] = True
+        at += length + 2 + rng.geometric(0.15)
+    return early
+
+
+def _pattern(count: int, rng: np.random.Generator) -> np.ndarray:
     early, kind = np.zeros(count, bool), rng.random()
     at, density = int(rng.integers(2, max(count // 2, 3))), np.exp(rng.uniform(np.log(0.06), np.log(0.7)))
     while at < count:
@@ -95,14 +106,19 @@ def _pattern(count: int, longest_run: int, rng: np.random.Generator) -> np.ndarr
             length = period * rng.integers(3, 25)
             early[at : at + length : period] = True
         else:
-            length = 1 if kind < 0.6 or rng.random() < 0.4 else int(np.exp(rng.uniform(0.7, np.log(longest_run))))
+            length = 1 if kind < 0.6 or rng.random() < 0.4 else int(np.exp(rng.uniform(0.7, np.log(_LONGEST_RUN))))
             early[at : at + length] = True
         at += length + rng.geometric(density) + length // 2
     return early
 
 
 def _rearranged(
-    record: Record, labels: np.ndarray, intervals_s: np.ndarray, donors: list[np.ndarray], rng: np.random.Generator
+    record: Record,
+    labels: np.ndarray,
+    intervals_s: np.ndarray,
+    donors: list[np.ndarray],
+    rng: np.random.Generator,
+    multiform: bool = False,
 ) -> Record:
     """Give each beat its label's waves, and the interval before it."""
     assert record.beat_times_s is not None
@@ -113,14 +129,14 @@ def _rearranged(
     new = old[0] + np.append(0, np.rint(intervals_s[1:] * rate_hz).astype(int).cumsum())
     lead_mv = _respaced(lead_mv, old, new, np.where(labels == "N", -_P_S[0], 0.07), rate_hz)
 
-    size_mv, foci = qrs_size_mv(record), rng.integers(0, rng.choice([1, 1, 3]), len(new))
+    size_mv, foci = qrs_size_mv(record), rng.integers(0, 3 if multiform else rng.choice([1, 1, 3]), len(new))
     for focus in range(3):
         if (chosen := (labels == "S") & (foci == focus)).any():
             offsets = _offsets(_P_S, rate_hz) + round(rng.uniform(-0.04, 0.03) * rate_hz)
             _put_in(lead_mv, new[chosen], offsets, _ectopic_p_wave(p_wave, size_mv, rng))
         if (chosen := (labels == "V") & (foci == focus)).any():
             donor = donors[rng.integers(len(donors))] * rng.choice([-1, 1]) * np.exp(rng.uniform(-0.6, 1)) * size_mv
-            offsets = _offsets(_DONOR_S, rate_hz * rng.uniform(0.9, 1.15))
+            offsets = _offsets(DONOR_S, rate_hz * rng.uniform(0.9, 1.15))
             shape = np.interp(np.linspace(0, len(donor) - 1, len(offsets)), np.arange(len(donor)), donor)
             _put_in(lead_mv, new[chosen], offsets, shape)
     unscored_s = np.interp(record.unscored_s, [0, *(old / rate_hz), 1e6], [0, *(new / rate_hz), 1e6])
@@ -156,13 +172,13 @@ def _offsets(span_s: tuple[float, float], rate_hz: float) -> np.ndarray:
     return np.arange(round(span_s[0] * rate_hz), round(span_s[1] * rate_hz))
 
 
-def _levelled(wave_mv: np.ndarray) -> np.ndarray:
+def levelled(wave_mv: np.ndarray) -> np.ndarray:
     return (wave_mv - np.linspace(wave_mv[:2].mean(), wave_mv[-2:].mean(), len(wave_mv))) * tukey(len(wave_mv), 0.1)
 
 
 def _take_out(lead_mv: np.ndarray, beats: np.ndarray, chosen: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Subtract the usual wave at `offsets` from the chosen beats, which leaves their noise. Return that wave."""
-    wave_mv = _levelled(lead_mv.take(beats[:, None] + offsets, mode="clip").mean(axis=0))
+    wave_mv = levelled(lead_mv.take(beats[:, None] + offsets, mode="clip").mean(axis=0))
     _put_in(lead_mv, beats[chosen], offsets, -wave_mv)
     return wave_mv
 

@@ -9,7 +9,6 @@ import numpy as np
 from ecgedge.labels import BENIGN_FINDINGS
 
 Split = Literal["train", "validation", "test"]
-UNLABELLED = "Q"  # a beat of another or an unknown class
 NO_SPANS = np.empty((0, 2))
 
 
@@ -29,6 +28,7 @@ class Record:
     age_years: float | None = None
     taught: Mapping[str, float] = field(default_factory=dict)  # a teacher's probabilities, by rhythm and finding
     beats_taught: np.ndarray | None = None  # and `[beat, label]`
+    states: np.ndarray | None = None  # `[second, state]`: any of these would be right
 
     @property
     def duration_s(self) -> float:
@@ -49,6 +49,15 @@ class Record:
     def fibrillation_s(self) -> np.ndarray:
         """Spans of AF or flutter."""
         return np.vstack([self.episodes_s.get(label, NO_SPANS) for label in ("af", "flutter")])
+
+    def retimed(self, new_time_s: Callable[[np.ndarray], np.ndarray]) -> "Record":
+        """With every label moved, and the signal as it was."""
+        return replace(
+            self,
+            beat_times_s=None if self.beat_times_s is None else new_time_s(self.beat_times_s),
+            unscored_s=new_time_s(self.unscored_s),
+            episodes_s={label: new_time_s(spans_s) for label, spans_s in self.episodes_s.items()},
+        )
 
     def cut(self, start_s: float, end_s: float) -> "Record":
         first, stop = round(start_s * self.rate_hz), round(end_s * self.rate_hz)

@@ -9,6 +9,11 @@ from ecgedge.data.record import Split
 _DS1 = {101, 106, 108, 109, 112, 114, 115, 116, 118, 119, 122, 124, 203, 205, 207, 208, 209, 215, 220, 223, 230}
 _DS1_VALIDATION = {114, 116, 220, 223}
 _DS2 = {100, 103, 105, 111, 113, 117, 121, 123, 200, 202, 210, 212, 213, 214, 219, 221, 222, 228, 231, 232, 233, 234}
+_VFDB_TEST, _VFDB_VALIDATION = {"421", "424", "602", "614"}, {"423", "429", "615"}
+
+
+def vfdb_split(name: str) -> Split:
+    return "test" if name in _VFDB_TEST else "validation" if name in _VFDB_VALIDATION else "train"
 
 
 def mitdb_split(name: str) -> Split | None:

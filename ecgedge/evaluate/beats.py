@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ecgedge.data.record import UNLABELLED, Record, within
+from ecgedge.data.record import Record, within
 from ecgedge.evaluate.bootstrap import Scores, count, ratio, scored, with_intervals
 from ecgedge.evaluate.episodes import early_beat_windows
 from ecgedge.evaluate.outcome import Outcome
 from ecgedge.evaluate.scores import class_scores
-from ecgedge.labels import BEAT_CODES, ECTOPIC, S
+from ecgedge.labels import BEAT_CODES, ECTOPIC, Q, S
 
 MATCH_S = 0.15
-_KINDS = (*BEAT_CODES, UNLABELLED)
-_UNLABELLED, _NONE = len(BEAT_CODES), len(_KINDS)  # none is the other side of a missed or a false beat
+_Q, _NONE = BEAT_CODES.index(Q), len(BEAT_CODES)  # none is the other side of a missed or a false beat
 _MOSTLY_S = "232"  # three quarters of DS2's S beats are in this one record
 
 
@@ -33,7 +32,7 @@ def match(reference_s: np.ndarray, found_s: np.ndarray) -> list[tuple[int, int]]
 def confusion(record: Record, found_s: np.ndarray, found_labels: np.ndarray, skip_s: float) -> np.ndarray:
     """Counts by `[in AF, reference, found]`."""
     assert record.beat_times_s is not None
-    truth, found = (np.array([*map(_KINDS.index, each)], int) for each in (record.beat_labels, found_labels))
+    truth, found = (np.array([*map(BEAT_CODES.index, each)], int) for each in (record.beat_labels, found_labels))
     matched, partners = np.array(match(record.beat_times_s, found_s), int).reshape(-1, 2).T
     answer = np.full(len(truth), _NONE)
     answer[matched] = found[partners]
@@ -53,7 +52,7 @@ def count_scores(counts: np.ndarray) -> Scores:
     """From a `confusion` for each draw. Missed and false beats count against their class; fusion beats do not."""
     total = counts.sum(axis=1)
     missed, false, hits = total[:, :, _NONE].sum(1), total[:, _NONE].sum(1), total[:, :_NONE, :_NONE].sum((1, 2))
-    classed, outside_af = (np.delete(each, _UNLABELLED, axis=1) for each in (total, counts[:, 0]))
+    classed, outside_af = (np.delete(each, _Q, axis=1) for each in (total, counts[:, 0]))
     return {
         "beats": count(hits + missed),
         "missed": count(missed),
@@ -61,6 +60,7 @@ def count_scores(counts: np.ndarray) -> Scores:
         "sensitivity": ratio(hits, hits + missed),
         "precision": ratio(hits, hits + false),
         "f1": ratio(2 * hits, 2 * hits + missed + false),
+        "unclassified": ratio(total[:, :, _Q].sum(1), hits + false),
         "classes": {code: class_scores(classed, BEAT_CODES.index(code)) for code in ECTOPIC}
         | {"S_outside_af": class_scores(outside_af, BEAT_CODES.index(S))},
     }

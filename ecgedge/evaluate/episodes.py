@@ -8,10 +8,10 @@ from ecgedge.data.record import NO_SPANS, Record, within
 from ecgedge.evaluate.bootstrap import Scores, count, patient_weights, ratio, with_intervals
 from ecgedge.evaluate.outcome import Outcome
 from ecgedge.events import Beat, Episode, Window
-from ecgedge.labels import AF, BEAT_CODES, EPISODES, N, S, counted_as
+from ecgedge.labels import AF, CLASS_CODES, EPISODES, PAUSE, VT_VF, N, S, counted_as
 from ecgedge.stream.summary.af import SHORTEST_AF_S, Stretch
 from ecgedge.stream.summary.counts import Counts
-from ecgedge.stream.summary.episodes import pauses_in
+from ecgedge.stream.summary.pauses import PAUSE_US
 
 FREQUENT_S_BEATS = 3  # in a window
 
@@ -24,7 +24,7 @@ def episode_scores(outcomes: Sequence[Outcome], skip_s: float) -> Scores:
         "annotated": [each.record.episodes_s for each in outcomes],
         "rule": [_by_rule(each.record) for each in outcomes],
     }
-    for label in EPISODES:
+    for label in (each for each in EPISODES if each != VT_VF):  # that is scored on strips, and by its alerts
         for kind, spans in references.items():
             pairs = zip(outcomes, spans, strict=True)
             totals = weights @ [_counts(label, each.get(label, NO_SPANS), outcome, skip_s) for outcome, each in pairs]
@@ -54,14 +54,14 @@ def early_beat_windows(outcome: Outcome) -> tuple[int, int]:
 def _by_rule(record: Record) -> dict[str, np.ndarray]:
     assert record.beat_times_s is not None
     times_s, counts = record.beat_times_s, Counts()
-    known = np.where(np.isin(record.beat_labels, BEAT_CODES), record.beat_labels, N)
+    known = np.where(np.isin(record.beat_labels, CLASS_CODES), record.beat_labels, N)
     labels = map(counted_as, known.tolist(), within(times_s, record.fibrillation_s).tolist())
     intervals_ms = 1000 * np.diff(times_s, prepend=times_s[:1])
     intervals_ms[1:] *= ~_overlaps_s(np.column_stack((times_s[:-1], times_s[1:])), record.unscored_s).any(axis=1)
     for time_s, label, interval_ms in zip(times_s.tolist(), labels, intervals_ms.tolist(), strict=True):
         counts.waiting.append(Beat(time_s, label, 1.0, interval_ms or None))
     episodes = [
-        *pauses_in(counts.waiting).values(),
+        *(Episode(PAUSE, *times_s[end - 1 : end + 1]) for end in (intervals_ms >= PAUSE_US / 1000).nonzero()[0]),
         *counts.settle(Stretch(np.inf, readable=True, in_af=False)),
         *counts.interrupt(),
     ]

@@ -91,14 +91,20 @@ def chain(signal: TensorInfo, layers: Sequence[Convolution], streaming: bool = F
     given, (name, _, channels, quantization) = [signal], signal
     operators: list[Operator] = []
     for index, layer in enumerate(layers):
-        if streaming:
+        if streaming and layer.span > layer.stride:
             operators.append(Carry(layer.span - layer.stride, inputs=(name,), output=f"carried_{index}"))
             name = operators[-1].output
         if layer.weight.shape[2] > channels:
             given.append(TensorInfo("features", 1, layer.weight.shape[2] - channels, quantization))
             operators.append(Concatenate(inputs=(name, "features"), output="joined"))
             name = operators[-1].output
-        output = f"layer_{index}" if index < len(layers) - 1 else "columns" if streaming else "logits"
+        output = (
+            f"layer_{index}"
+            if index < len(layers) - 1
+            else "columns"
+            if streaming and layer.quantization.relu
+            else "logits"
+        )
         operators.append(replace(layer, inputs=(name,), output=output))
         name, channels, quantization = output, len(layer.weight), layer.quantization
     return Graph(tuple(given), tuple(operators))

@@ -56,3 +56,12 @@ def mean_of(band_uv: np.ndarray, first: int, length: int) -> int:
 def put_features(wide: tuple[int, ...], features: np.ndarray) -> None:
     for index in range(len(wide)):
         features[index] = clamp(wide[index], -127, 127)
+
+
+@helper
+def largest(logits: np.ndarray) -> int:
+    """A decision is the largest logit; the first label wins a tie."""
+    best = 0
+    for label in range(1, len(logits)):
+        best = label if logits[label] > logits[best] else best
+    return best

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecgedge.graph import LOGIT_SCALE
-from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
+from ecgedge.labels import CLASS_CODES, RHYTHM_CODES, STATE_CODES
 from ecgedge.stream import arithmetic
 from ecgedge.stream.beats import candidates, detector, features, referee, segments
 from ecgedge.stream.rhythm import beat_statistics, head, pools, windows
-from ecgedge.stream.signal import filters, frontend, gaps, level
+from ecgedge.stream.signal import filters, frontend, gaps, level, states
 from ecgedge.stream.summary import af
 
 
@@ -21,12 +21,14 @@ class Shape(NamedTuple):
     feature_count: int
     labels: tuple[str, ...]
     pooled: bool = False
+    streams: bool = False  # it gives logits for each `length` samples of a long signal
 
 
 SHAPES = {
     "detector": Shape(detector.CANDIDATE_BEFORE + detector.CANDIDATE_AFTER, 1, 0, ("noise", "beat")),
     "referee": Shape(referee.BINS, 1, len(referee.RefereeFeatures._fields), ("noise", "beat")),
-    "classifier": Shape(segments.BEAT_LENGTH, len(features.CHANNELS), len(features.BeatFeatures._fields), BEAT_CODES),
+    "classifier": Shape(segments.BEAT_LENGTH, len(features.CHANNELS), len(features.BeatFeatures._fields), CLASS_CODES),
+    "sentinel": Shape(arithmetic.RATE_HZ, 1, 0, STATE_CODES, streams=True),
     "window": Shape(arithmetic.RATE_HZ, 1, pools.HEAD_FEATURES, RHYTHM_CODES, pooled=True),
 }
 
@@ -49,6 +51,11 @@ def pipeline_spec() -> dict[str, Any]:
             "limit_uv": filters.LIMIT_UV,
         },
         "level": {"seconds": level.LEVEL_SECONDS, "floor_uv": level.LEVEL_FLOOR_UV, "steps": level.STEPS_PER_LEVEL},
+        "sentinel": {
+            "floor_uv": states.SENTINEL_FLOOR_UV,
+            "peak_levels": states.SENTINEL_PEAK_LEVELS,
+            "look_ahead_s": 1,
+        },
         "gap_margin": gaps.MARGIN,
         "candidates": {
             "neurokit2": candidates.NEUROKIT_OPTIONS,

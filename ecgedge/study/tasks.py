@@ -17,7 +17,7 @@ from ecgedge.data.measurements import MEASUREMENTS_NAME, read_measurements
 from ecgedge.data.record import Record, Split
 from ecgedge.data.table import DEFAULT_NAME, Table, is_table, label_named, lists_files, table_path
 from ecgedge.errors import InputError
-from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
+from ecgedge.labels import CLASS_CODES, RHYTHM_CODES
 from ecgedge.study.cohort import Case, Cohort, Ecg, Form
 
 _SHARES: dict[Split, float] = {"train": 0.6, "validation": 0.15, "test": 0.25}
@@ -153,7 +153,7 @@ def _sets(request: Request) -> list[str]:
 def _task(request: Request, table: Table | None) -> _Task:
     name, findings = request.task, table.findings if table else list(FINDINGS)
     if name == "beats":
-        return _Task(BEAT_CODES, True, "Beats are at their annotated times, in the first lead of each record.")
+        return _Task(CLASS_CODES, True, "Beats are at their annotated times, in the first lead of each record.")
     if name in ("rhythm", "findings"):
         return _Task(RHYTHM_CODES, True) if name == "rhythm" else _Task(findings, False)
     if name == "lvef" and LVEF_CLASSES[0] in findings:
@@ -170,7 +170,7 @@ def _task(request: Request, table: Table | None) -> _Task:
 
 
 def _beats(ecg: Ecg, most: int | None, rng: np.random.Generator) -> list[tuple[Case, np.ndarray]]:
-    truth = ecg.record.beat_labels[:, None] == np.array(BEAT_CODES)
+    truth = ecg.record.beat_labels[:, None] == np.array(CLASS_CODES)
     beats = np.sort(rng.permutation(truth.any(axis=1).nonzero()[0])[:most])
     return [(Case(ecg, beat), truth[beat]) for beat in beats.tolist()]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ecgedge.data import augment
 from ecgedge.data.record import Record, nearest, within
-from ecgedge.labels import BEAT_CODES
+from ecgedge.labels import CLASS_CODES
 from ecgedge.stream.beats.candidates import find_candidates
 from ecgedge.stream.beats.classifier import BeatFinder
 from ecgedge.stream.beats.detector import detector_input, scores_of, winners
@@ -101,7 +101,7 @@ class ClassifierSampler(Sampler):
 
     def vary(self, record: Record) -> Record:
         record = replace(record, beats_taught=None)  # these beats will not be those that a teacher saw
-        record = self._with_arrhythmia(augment.pick_lead(record, self.rng), (0.4, 0.2, 0.05, 0.1))
+        record = self._with_arrhythmia(augment.pick_lead(record, self.rng), (0.4, 0.3, 0.05, 0.1))
         if self._sometimes(0.2):
             record = augment.retime(record, np.exp(self.rng.uniform(np.log(0.55), np.log(1.6))))
         if self._sometimes(0.04):
@@ -121,7 +121,7 @@ class ClassifierSampler(Sampler):
             labels = np.where(distance_s < _OTHER_WAVE_S, record.beat_labels[index], labels)
             if record.beats_taught is not None:
                 taught = np.where(distance_s[:, None] < _OTHER_WAVE_S, record.beats_taught[index], np.nan)
-        allowed = labels[:, None] == np.array(BEAT_CODES)
+        allowed = labels[:, None] == np.array(CLASS_CODES)
         kept = allowed.any(axis=1) & ~within(times_s, record.unscored_s)
         if thin:
             # Only beats far from any boundary are thinned, so the classes keep their odds where it matters.

@@ -41,6 +41,25 @@ class BeatExamples:
             yield Batch(self._signal[rows], self._features[rows], self.allowed[rows], taught=taught)
 
 
+class ClipExamples:
+    """Clips of one length, with a label for each second. In training, half of them are turned over."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self._signal = np.concatenate([sample.signal for sample in samples])
+        self._allowed = np.stack([sample.allowed for sample in samples])
+        self.allowed = np.concatenate(self._allowed)
+        self.findings = np.empty((len(self.allowed), 0), np.float32)
+
+    def epoch_size(self) -> int:
+        return len(self._signal)
+
+    def batches(self, size: int, rng: np.random.Generator | None = None) -> Iterator[Batch]:
+        for rows in _split(len(self._signal), size, rng):
+            signs = rng.choice(np.array([-1, 1], np.int8), (len(rows), 1, 1, 1)) if rng else 1
+            allowed = np.concatenate(self._allowed[rows])
+            yield Batch(signs * self._signal[rows], np.empty((len(allowed), 1, 1, 0), np.int8), allowed)
+
+
 class WindowExamples:
     """An epoch takes one of each recording's copies, and turns, scales and stretches it anew."""
 
@@ -59,7 +78,7 @@ class WindowExamples:
             yield window_batch(samples)
 
 
-Examples = BeatExamples | WindowExamples
+Examples = BeatExamples | ClipExamples | WindowExamples
 
 
 def window_batch(samples: Sequence[Sample]) -> Batch:

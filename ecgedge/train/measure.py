@@ -29,7 +29,10 @@ def int8_score(quantized: Network, task: Task) -> float:
     models = models_of(named_graphs(task.name, quantized))
     logits = []
     for batch in task.validation.batches(4 * quantized.recipe.batch_size):
-        if batch.owners is None:
+        if quantized.shape.streams:
+            model = models[task.name]
+            logits += [model.run(clip[None], *model.graph.initial_state())[0][0, 0] for clip in batch.signal]
+        elif batch.owners is None:
             given = (batch.signal, batch.features) if quantized.shape.feature_count else (batch.signal,)
             logits.append(models[task.name].logits(*given))
         else:

@@ -19,7 +19,10 @@ _ROW_COLUMNS = 32
 
 
 class Batch(NamedTuple):
-    """int8 model inputs. For the window model, `signal` is many recordings end to end."""
+    """int8 model inputs. For the window model, `signal` is many recordings end to end.
+
+    For the sentinel it has a row for each clip, and each second of those is an example.
+    """
 
     signal: np.ndarray
     features: np.ndarray
@@ -64,6 +67,8 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         tensor = self.trunk(batch.signal) if self.shape.pooled else self._convolve(self._real(batch.signal))
+        if self.shape.streams:  # each second is an example
+            tensor = tensor.permute(0, 3, 1, 2).flatten(0, 1)[..., None]
         if batch.owners is not None:
             tensor = _pool(tensor, batch.owners[-len(tensor) :], len(batch.features))
         return self.head(tensor, batch.features)
@@ -107,8 +112,9 @@ class Network(nn.Module):
         return tensor.to(next(self.parameters()).device).permute(0, 3, 1, 2)
 
     def _convolve(self, tensor: Tensor) -> Tensor:
-        for block in self.blocks[: self.join]:
-            tensor = block(tensor)
+        for block, (kernel, stride) in zip(self.blocks, self.recipe.geometry, strict=False):
+            # A stream's states start at zero, and its first seconds must be judged too.
+            tensor = block(functional.pad(tensor, (kernel - stride, 0)) if self.shape.streams else tensor)
         return tensor
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -38,7 +38,10 @@ def _trained_output(network: Network, graph: Graph, inputs: Mapping[str, np.ndar
     """What torch computes, in the graph's int8 steps. Exports are held to this without needing torch."""
     signal = inputs["signal"]
     features = inputs.get("features", np.empty((len(signal), 1, 1, 0), np.int8))
-    if graph.streaming:
+    if network.shape.streams:
+        seconds = signal.shape[2] // network.shape.length
+        real = network(Batch(signal, features.repeat(seconds, axis=0), np.empty(0)))[None, None]
+    elif graph.streaming:
         real = network.trunk(signal)[None, None]
     elif network.shape.pooled:
         entering = graph.given[0].quantization

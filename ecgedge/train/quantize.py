@@ -129,6 +129,6 @@ def to_graphs(folded: Network) -> tuple[Graph, ...]:
     shape, join = folded.shape, folded.join
     signal = TensorInfo("signal", shape.length, shape.channels, INPUT)
     if not shape.pooled:
-        return (chain(signal, layers),)
+        return (chain(signal, layers, shape.streams),)
     pooled = TensorInfo("signal", 1, 2 * len(layers[join - 1].weight), layers[join - 1].quantization)
     return chain(signal, layers[:join], streaming=True), chain(pooled, layers[join:])

@@ -18,7 +18,7 @@ from ecgedge.stream.spec import SHAPES, Shape
 
 Count = Annotated[int, Meta(ge=1, le=4096)]
 Share = Annotated[float, Meta(ge=0, lt=1)]
-_CORPORA = ("mitdb", "svdb", "cinc2017", "ptbxl", "cinc2021", "nstdb")
+_CORPORA = ("mitdb", "svdb", "cinc2017", "ptbxl", "cinc2021", "vfdb", "nstdb")
 
 _INHERITED = ("copies", "dropout", "feature_dropout", "weight_decay", "class_weights", "quantize")
 _FINE_TUNING: dict[str, Any] = {"batch_size": 16, "train": {"epochs": 30, "learning_rate": 0.0005}}
@@ -92,6 +92,7 @@ class Recipe(_Table, frozen=True):
     detector: ModelRecipe | None = None
     referee: ModelRecipe | None = None
     classifier: ModelRecipe | None = None
+    sentinel: ModelRecipe | None = None
     window: ModelRecipe | None = None
 
     @property
@@ -112,7 +113,9 @@ def read_recipe(path: Path, base: Path | None = None) -> Recipe:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}. docs/training.md lists the keys of a recipe.") from error
     if not recipe.models:
-        raise InputError(f"{path} trains nothing. Add a [detector], [referee], [classifier] or [window] table.")
+        raise InputError(
+            f"{path} trains nothing. Add a [detector], [referee], [classifier], [sentinel] or [window] table."
+        )
     for name, model in recipe.models.items():
         if problem := problem_of(SHAPES[name], model):
             raise InputError(f"{path}: in [{name}], {problem}.")
@@ -150,7 +153,7 @@ def problem_of(shape: Shape, model: ModelRecipe) -> str | None:
         return f"prune.keep needs {len(model.widths)} numbers, one for each convolution and dense layer"
     if model.prune and any(kept > width for kept, width in zip(model.prune.keep, model.widths, strict=True)):
         return "prune.keep asks for more channels than a layer has"
-    if shape.pooled:
+    if shape.pooled or shape.streams:
         return _trunk_problem(model.geometry)
     length = shape.length
     for layer in model.convolutions:

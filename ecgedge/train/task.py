@@ -14,25 +14,28 @@ from ecgedge.data.corpora import read_corpus
 from ecgedge.data.ectopy import ventricular_beats
 from ecgedge.data.record import Record, Split
 from ecgedge.errors import InputError
-from ecgedge.labels import BEAT_CODES, RHYTHM_CODES, UNREADABLE
+from ecgedge.labels import CLASS_CODES, RHYTHM_CODES, STATE_CODES, UNREADABLE
 from ecgedge.runtime.backends import Model
 from ecgedge.stream.spec import SHAPES
 from ecgedge.train.beat_sampling import ClassifierSampler, DetectorSampler, RefereeSampler
-from ecgedge.train.examples import BeatExamples, Examples, Sample, WindowExamples
+from ecgedge.train.examples import BeatExamples, ClipExamples, Examples, Sample, WindowExamples
 from ecgedge.train.recipe import ModelRecipe
 from ecgedge.train.sampling import Sampler
+from ecgedge.train.state_sampling import SentinelSampler
 from ecgedge.train.window_sampling import WindowSampler
 
 _SAMPLERS: dict[str, type[Sampler]] = {
     "detector": DetectorSampler,
     "referee": RefereeSampler,
     "classifier": ClassifierSampler,
+    "sentinel": SentinelSampler,
     "window": WindowSampler,
 }
 _SCORED = {
     "detector": ("beat",),
     "referee": ("beat",),
-    "classifier": BEAT_CODES,
+    "classifier": CLASS_CODES,
+    "sentinel": STATE_CODES,
     "window": tuple(code for code in RHYTHM_CODES if code != UNREADABLE),
 }
 
@@ -129,7 +132,8 @@ class Tasks:
             raise InputError(f"{', '.join(recipe.data)} in {self._data} gave no {split} examples for the {name}.")
         if SHAPES[name].pooled:
             return WindowExamples(found)
-        return BeatExamples([sample for samples in found for sample in samples])
+        kind = ClipExamples if SHAPES[name].streams else BeatExamples
+        return kind([sample for samples in found for sample in samples])
 
 
 def _copies(sampler: Sampler, piece: Record, count: int) -> Sequence[Sample | None]:

@@ -15,11 +15,13 @@ from ecgedge.labels import ECTOPIC, RHYTHM_CODES
 from ecgedge.runtime.backends import Model
 from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.stream.beats.classifier import BeatFinder
+from ecgedge.stream.beats.labelling import Labeller
 from ecgedge.stream.rhythm.beat_statistics import NO_ROWS, BeatStatistics
 from ecgedge.stream.rhythm.head import SHORTEST_S
 from ecgedge.stream.rhythm.pools import pool_beats
 from ecgedge.stream.rhythm.trunk import trunk_input
 from ecgedge.stream.rhythm.windows import WHOLE_S, WINDOW_S
+from ecgedge.stream.signal.states import Sentinel
 from ecgedge.train.examples import Sample, window_batch
 from ecgedge.train.network import Batch
 from ecgedge.train.recipe import ModelRecipe
@@ -98,7 +100,7 @@ class WindowSampler(Sampler):
         return augment.at_rate(record, None, length_s) if only_normal_beats and self._sometimes(0.3) else record
 
     def sample(self, record: Record, thin: bool) -> Sample | None:
-        view = view_of_record(record)
+        view = Sentinel(self.upstream["sentinel"]).judged(view_of_record(record))
         seconds, warmup_s = view.end // RATE_HZ, warmup_steps(self.recipe.geometry)
         lead_in_s = int(record.unscored_s[record.unscored_s[:, 0] <= 0, 1].max(initial=0))
         signal, usable = trunk_input(view, 0, seconds, warmup_s)
@@ -109,7 +111,7 @@ class WindowSampler(Sampler):
         if described := BeatFinder(self.upstream).advance(view):
             logits = self.upstream["classifier"].logits(described.signal, described.features)
             counted = np.append(usable, False)[described.beats["position"] // RATE_HZ]
-            rows = BeatStatistics().rows(view, described, logits)[counted]
+            rows = BeatStatistics().rows(view, described, Labeller().labels(described, logits), logits)[counted]
         features = pool_beats(rows, np.array([0]), np.array([len(rows)]), usable.sum(keepdims=True)).features
         allowed = np.array([[label in record.rhythms or not record.rhythms for label in RHYTHM_CODES]])
         findings = np.array([[record.findings.get(name, np.nan) for name in self.recipe.findings]], np.float32)

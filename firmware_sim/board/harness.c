@@ -4,7 +4,8 @@
 #include "ecgedge.c" /* not linked, so that a graph can be run alone */
 
 enum { PUSH, GAP, FINISH, SYNC, RUN, START };
-enum { BEAT, WINDOW, GAP_SEEN, VERDICT, SYNCED, OUTPUT, PROFILE, SAMPLE, TENSOR };
+enum { BEAT, WINDOW, GAP_SEEN, VERDICT, SYNCED, OUTPUT, PROFILE, SAMPLE, TENSOR, NOTICED };
+enum { EPISODE, ALERT, NOISE };
 #define LONGEST_BLOCK 64
 
 static ecgedge_state state;
@@ -73,6 +74,29 @@ static void on_gap(void *user, int64_t start_us, int64_t end_us) {
     resume_clock();
 }
 
+static void send_noticed(int32_t kind, int32_t label, int64_t start_us, int64_t end_us) {
+    pause_clock();
+    send_head(NOTICED, 6);
+    send_wide(start_us), send_wide(end_us);
+    send_word(kind), send_word(label);
+    resume_clock();
+}
+
+static void on_alert(void *user, uint8_t label, int64_t start_us) {
+    (void)user;
+    send_noticed(ALERT, label, start_us, start_us);
+}
+
+static void on_episode(void *user, const ecgedge_episode *episode) {
+    (void)user;
+    send_noticed(EPISODE, episode->label, episode->start_us, episode->end_us);
+}
+
+static void on_noise(void *user, int64_t start_us, int64_t end_us) {
+    (void)user;
+    send_noticed(NOISE, 0, start_us, end_us);
+}
+
 #ifdef ECGEDGE_TRACE
 void ecgedge_trace_sample(int16_t ecg, int16_t qrs, uint8_t flags) {
     send_head(SAMPLE, 3);
@@ -130,7 +154,7 @@ static void run_graph(void) {
 #endif
 
 int main(void) {
-    static const ecgedge_handlers handlers = {on_beat, on_window, on_gap, NULL};
+    static const ecgedge_handlers handlers = {on_beat, on_window, on_gap, NULL, on_alert, on_episode, on_noise};
     static int32_t words[LONGEST_BLOCK];
     static ecgedge_window verdict;
     for (int32_t head[2]; board_read(head, sizeof head); unbilled_ticks = 0) {

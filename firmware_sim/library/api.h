@@ -10,14 +10,20 @@ typedef struct {
 
 typedef struct {
     int64_t start_us, end_us;
-    int32_t live_us;          /* outside gaps, since the end of the window before */
-    uint16_t heart_rate_dbpm; /* tenths of a beat a minute; 0 if unreadable */
+    int32_t live_us;          /* outside gaps and noise, since the end of the window before */
+    uint16_t heart_rate_dbpm; /* tenths of a beat a minute; 0 if too few beats could be read */
     uint8_t rhythm;           /* ECGEDGE_RHYTHM_... */
     uint8_t judged;           /* 1 if the arrays below are filled; 0 in the verdict on a very short or long recording */
     uint16_t probabilities[ECGEDGE_RHYTHMS];
-    uint16_t findings[ECGEDGE_FINDINGS + 1]; /* by ECGEDGE_FINDING_...; zeros if unreadable */
+    uint16_t findings[ECGEDGE_FINDINGS + 1]; /* by ECGEDGE_FINDING_...; zeros if there is no heart rate */
     uint8_t flagged[ECGEDGE_FINDINGS + 1];   /* tell the wearer of a finding only if this is 1 */
 } ecgedge_window;
+
+/* One that is urgent, or can become so: a pause, VT or VF, and a ventricular run that has no beats to show it. */
+typedef struct {
+    int64_t start_us, end_us;
+    uint8_t label; /* ECGEDGE_EPISODE_... */
+} ecgedge_episode;
 
 /* Any of these may be NULL. They run inside ecgedge_push, _gap and _finish, and must not call those. */
 typedef struct {
@@ -25,6 +31,9 @@ typedef struct {
     void (*window)(void *user, const ecgedge_window *window);
     void (*gap)(void *user, int64_t start_us, int64_t end_us);
     void *user;
+    void (*alert)(void *user, uint8_t label, int64_t start_us);  /* an urgent ECGEDGE_EPISODE_... has begun */
+    void (*episode)(void *user, const ecgedge_episode *episode); /* once it is over */
+    void (*noise)(void *user, int64_t start_us, int64_t end_us);
 } ecgedge_handlers;
 
 /* All the memory of one stream. It is too large for most stacks, so make it static. */

@@ -24,6 +24,7 @@ static uint32_t counter(void) { return (uint32_t)clock(); }
 
 static const char *const beat_names[] = ECGEDGE_BEAT_NAMES, *const rhythm_names[] = ECGEDGE_RHYTHM_NAMES;
 static const char *const finding_names[] = ECGEDGE_FINDING_NAMES, *const stage_names[] = ECGEDGE_STAGE_NAMES;
+static const char *const episode_names[] = ECGEDGE_EPISODE_NAMES;
 
 /* Time goes to a stage of the library, or to the last slot while this file's own code runs. */
 static uint64_t stage_ticks[ECGEDGE_STAGES + 1];
@@ -61,6 +62,13 @@ static void on_window(void *user, const ecgedge_window *window) {
     ecgedge_stage_begins(0);
 }
 
+static void on_alert(void *user, uint8_t label, int64_t start_us) {
+    (void)user;
+    ecgedge_stage_begins(ECGEDGE_STAGES);
+    printf("%9ld ms  ALERT %s\n", (long)(start_us / 1000), episode_names[label]);
+    ecgedge_stage_begins(0);
+}
+
 /* Fill `samples`, up to a lost one. Return 0 at the end of the input. */
 static int read_block(int32_t *samples, size_t *count, size_t *lost) {
     char line[64], *end;
@@ -73,7 +81,7 @@ static int read_block(int32_t *samples, size_t *count, size_t *lost) {
 
 int main(void) {
     static ecgedge_state state;
-    const ecgedge_handlers handlers = {on_beat, on_window, NULL, NULL};
+    const ecgedge_handlers handlers = {.beat = on_beat, .window = on_window, .alert = on_alert};
     ecgedge_window verdict;
     int32_t samples[BLOCK];
     uint64_t ticks = 0;

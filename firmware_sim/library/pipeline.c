@@ -9,6 +9,8 @@ void ecgedge_init(ecgedge_state *s, const ecgedge_handlers *handlers, uint32_t s
     s->conditioner.phase = WHOLE_STEP;
     s->windows.since_ectopic = s->windows.since_unsure = CLEAN_BEATS;
     for (int i = 0; i < ANCHORS; i++) s->anchors.positions[i] = NEVER;
+    start_watch(s);
+    start_graph(s, &SENTINEL);
     start_graph(s, &TRUNK);
 }
 
@@ -28,11 +30,14 @@ void ecgedge_finish(ecgedge_state *s, ecgedge_window *verdict) {
     s->end = s->count;
     for (int i = 0; i < DELAY; i++) split_bands(s, s->conditioner.filtered, 0);
     finish_gaps(s);
+    finish_watch(s);
     time_window(s->origin, s->end, verdict);
     if (w->seconds >= SHORTEST_S && w->seconds <= WHOLE_S) {
         const pool whole = {w->last, &w->earlier};
         judge(s, &whole, (int32_t)w->seconds, verdict);
+        overrule(s, verdict);
     } else {
         judge_overall(&s->overall, finish_af(s), verdict);
+        if (s->watch.found && verdict->rhythm != ECGEDGE_RHYTHM_AF) verdict->rhythm = ECGEDGE_RHYTHM_OTHER;
     }
 }

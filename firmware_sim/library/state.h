@@ -27,8 +27,7 @@ typedef struct {
 typedef struct {
     int64_t region_start;
     int32_t entering, slope, leaving, average; /* sums of slopes at the ends and the middle of the average */
-    int16_t first_scores[ECGEDGE_SCORES], final_scores[ECGEDGE_SCORES];
-    uint8_t in_region;
+    uint8_t first_scores[ECGEDGE_SCORES], final_scores[ECGEDGE_SCORES]; /* none below zero can win */
 } ecgedge_detector;
 
 typedef struct {
@@ -47,6 +46,7 @@ typedef struct {
     int16_t peak;      /* from the position, in subsamples */
     int16_t score;
     int8_t polarity;
+    uint8_t state;
 } ecgedge_found;
 
 typedef struct {
@@ -71,16 +71,36 @@ typedef struct {
 typedef struct {
     int16_t logs[ECGEDGE_LONG_BEATS + 1]; /* of the last beats' intervals, the nearest first */
     ecgedge_note notes[ECGEDGE_USUAL_BEATS];
-    uint8_t seen;
+    uint8_t seen, after_doubt;
 } ecgedge_describer;
+
+typedef struct {
+    int16_t tolerance;
+    uint8_t length, unlike;
+    int8_t shape[ECGEDGE_QRS_STOP - ECGEDGE_QRS_FIRST];
+} ecgedge_run;
+
+typedef struct {
+    int64_t start_us;
+    int32_t count;
+    uint8_t misses, reported;
+} ecgedge_streak;
+
+typedef struct {
+    int64_t since_us, opening_us, noise_start_us, vt_start_us, vt_end_us, run_start_us, troubled_us;
+    ecgedge_streak slow, fast;
+    int32_t vt_length_us, still_s;
+    uint8_t after_beat, p_waves_s, dead, pause_alerted, contact, grave, spoilt, in_noise, amid_noise, v_beats, had_run,
+        found;
+} ecgedge_watch;
 
 typedef struct {
     uint8_t bytes[ECGEDGE_TOTALS_BYTES + ECGEDGE_COLUMNS];
 } ecgedge_second;
 
 typedef struct {
-    int32_t sums[ECGEDGE_FIELD_MAXIMA];
-    uint16_t column_sums[ECGEDGE_COLUMNS];
+    int32_t large_sums[ECGEDGE_FIELD_MAXIMA - ECGEDGE_FIELD_INTERVAL];
+    uint16_t sums[ECGEDGE_FIELD_INTERVAL], column_sums[ECGEDGE_COLUMNS];
     uint8_t maxima[ECGEDGE_MAXIMA], column_maxima[ECGEDGE_COLUMNS];
 } ecgedge_earlier;
 
@@ -94,7 +114,7 @@ typedef struct {
 
 typedef struct {
     int64_t followed;
-    int32_t length, break_length;
+    int16_t length, break_length;
     uint8_t last_rhythm, found;
 } ecgedge_af;
 
@@ -107,14 +127,17 @@ struct ecgedge_state {
     ecgedge_handlers handlers;
     int64_t origin, count, end, gap_start, last_gap;
     ecgedge_conditioner conditioner;
-    int16_t peaks[ECGEDGE_LEVEL_SECONDS], levels[ECGEDGE_LEVELS], peak;
-    uint8_t dead, in_gap;
+    int16_t peaks[ECGEDGE_LEVEL_SECONDS], plain_levels[2], peak;
+    int16_t beating_peaks[ECGEDGE_LEVEL_SECONDS], levels[ECGEDGE_LEVELS];
+    uint8_t states[ECGEDGE_LEVELS], dead, in_gap, in_region, suspects;
     ecgedge_detector detector;
     ecgedge_segmenter segmenter;
     int16_t ecg[ECGEDGE_RING], qrs[ECGEDGE_RING];
     uint8_t flags[ECGEDGE_RING];
     ecgedge_anchors anchors;
     ecgedge_describer describer;
+    ecgedge_run run;
+    ecgedge_watch watch;
     ecgedge_af af;
     ecgedge_overall overall;
     ecgedge_windows windows;

@@ -8,7 +8,7 @@ def test_a_real_recording_fits_the_budget(cli, real):
     """Instructions are counted, not timed, so this is the same on any machine."""
     file = real / "wearables" / "real" / "apple_en_comma_inconclusive.csv"
     outcome = cli(
-        "bench", "--target", "cortex-m4", "--file", file, "--max-flash", 96_000, "--max-ram", 16_000, "--json"
+        "bench", "--target", "cortex-m4", "--file", file, "--max-flash", 112_000, "--max-ram", 16_000, "--json"
     )
     (cost,) = outcome.lines
     assert outcome.status == 0, outcome.err

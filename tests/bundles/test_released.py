@@ -6,12 +6,13 @@ on the former's bundle, and events.json has what 0.3.0 gave for each of the thre
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import pytest
-from helpers import EXAMPLE, ecg, troubled
+from helpers import EXAMPLE, ecg, standstill, troubled, ventricular
 
 import ecgedge
 from ecgedge.bundles.bundle import Bundle
@@ -50,12 +51,30 @@ def test_a_bundle_gives_the_beats_and_windows_that_the_first_release_gave(old):
 
 
 @pytest.mark.parametrize("name", BUNDLES)
-def test_a_bundle_gives_the_events_that_it_gave_and_is_left_as_it_was(old, name):
+def test_a_bundle_gives_the_beats_and_probabilities_that_it_gave_and_is_left_as_it_was(old, name):
+    """Where the sentinel sees only ECG, which is what those releases assumed."""
+
+    def sees_ecg(signal, *carried):
+        return [np.tile(np.array([99, 0, 0, 0, 0], np.int8), (1, 1, signal.shape[2] // 128, 1)), *carried]
+
     folder = old / BUNDLES[name]
     before, then = contents(folder), json.loads((old / "2" / "events.json").read_text())[name]
-    events = ecgedge.analyze(troubled(128)[: 70 * 128], 128, model=folder).events
-    assert [{"type": event.type, **msgspec.to_builtins(event)} for event in events] == list(map(close_to, then))
+    models = load_models(folder)
+    models = replace(models, graphs={**models.graphs, "sentinel": replace(models.graphs["sentinel"], run=sees_ecg)})
+    result = ecgedge.analyze(troubled(128)[: 70 * 128], 128, model=models)
+    for kind, events in ("beat", result.beats), ("gap", result.gaps), ("window", result.windows):
+        # A window that holds a pause is now `other`.
+        now = [{"type": kind, **msgspec.to_builtins(event), "rhythm": None} for event in events]
+        assert now == [close_to(event | {"rhythm": None}) for event in then if event["type"] == kind]
     assert contents(folder) == before
+
+
+@pytest.mark.parametrize("name", BUNDLES)
+@pytest.mark.parametrize("backend", ["litert", "onnx", "c"])
+def test_a_bundle_gets_the_shipped_sentinel(old, name, backend):
+    signal_mv = np.concatenate((ecg(20)[0], ventricular(15), standstill(10)))
+    result = ecgedge.analyze(signal_mv, 512, model=old / BUNDLES[name], backend=backend)
+    assert [alert.label for alert in result.alerts] == ["vt_vf", "pause"]
 
 
 @pytest.mark.parametrize("backend", ["litert", "onnx", "torch"])

@@ -73,6 +73,12 @@ def holter_records(real):
     return ((shipped(360), signal_mv[: 900 * 360]) for signal_mv in signals_mv)
 
 
+def emergency_records(real):
+    """VT, VF and asystole, and the shocks between them."""
+    for name, start_s in ("423", 1100), ("426", 600), ("430", 0), ("430", 1500):
+        yield shipped(250), ecgedge.read(real / "data" / "vfdb" / name)[0].signal[start_s * 250 :][: 400 * 250]
+
+
 def handheld_records(real):
     records = islice(read_corpus(real / "data", "cinc2017", "validation"), 120)
     return ((shipped(300), np.asarray(record.leads_mv[0])) for record in records)
@@ -81,4 +87,4 @@ def handheld_records(real):
 SYNTHETIC = {
     each.__name__: each for each in (troubled_signals, every_ending, thresholds, scenes, scenes_with_an_erratic_head)
 }
-REAL = {each.__name__: each for each in (holter_records, handheld_records)}
+REAL = {each.__name__: each for each in (holter_records, emergency_records, handheld_records)}

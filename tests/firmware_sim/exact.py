@@ -13,10 +13,11 @@ import numpy as np
 from ecgedge import Episode, Summary, Window
 from ecgedge.bundles.bundle import Bundle
 from ecgedge.export.vectors import trace
-from ecgedge.labels import AF, RHYTHM_CODES
+from ecgedge.labels import AF, OTHER, RHYTHM_CODES
 from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.stream.signal.filters import Bands, Conditioner
 from ecgedge.stream.signal.frontend import DELAY, Frontend
+from ecgedge.stream.summary.notices import KIND_NOISE
 from ecgedge.stream.summary.overall import Overall
 from firmware_sim import machines
 from firmware_sim.build import BOARD, HOST, WARNINGS, build
@@ -70,7 +71,8 @@ class Port:
         windows = [event for event in events if isinstance(event, Window)]
         for payload, window in zip(payloads(replies, Reply.WINDOW), windows, strict=True):
             same_flags(payload, window, entries["window"].assessed.values())
-        same_long_verdict(payloads(replies, Reply.VERDICT)[0], events, windows)
+        noticed = any(payload[16] != KIND_NOISE for payload in payloads(replies, Reply.NOTICED))
+        same_long_verdict(payloads(replies, Reply.VERDICT)[0], events, windows, noticed)
         return events
 
 
@@ -120,8 +122,8 @@ def same_flags(payload, window, findings):
     assert np.frombuffer(payload, "<i4")[-len(expected) :].tolist() == expected, f"what is flagged in {window}"
 
 
-def same_long_verdict(payload, events, windows):
-    """Firmware has no episodes, so its own verdict is Python's before they can turn `normal` into `other`."""
+def same_long_verdict(payload, events, windows, noticed):
+    """Firmware has only some episodes, so its own verdict is Python's before the others can make it `other`."""
     *_, rate_dbpm, rhythm, judged = struct.unpack_from("<qqiiii", payload)
     if judged:  # as one pool, which the summary has already shown to be Python's
         return
@@ -132,7 +134,9 @@ def same_long_verdict(payload, events, windows):
             overall.add(window)
     has_af = any(isinstance(event, Episode) and event.label == AF for event in events)
     expected = overall.window(summary.duration_s, has_af)
-    assert RHYTHM_CODES[rhythm] == expected.rhythm, "the verdict on a long recording"
+    assert RHYTHM_CODES[rhythm] == (OTHER if noticed and not has_af else expected.rhythm), (
+        "the verdict on a long recording"
+    )
     # A mean that lies halfway between two tenths may be rounded either way.
     rates_dbpm = [round(10 * window.heart_rate_bpm) for window in windows if window.heart_rate_bpm]
     assert abs(rate_dbpm - (np.mean(rates_dbpm) if expected.heart_rate_bpm else 0)) <= 0.5, "its heart rate"

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 from exact import Port
-from helpers import ecg
+from helpers import ecg, standstill, ventricular
 
 from ecgedge.bundles.bundle import Bundle
+from ecgedge.data.emergencies import fibrillation
 from ecgedge.export.vectors import trace
 from ecgedge.graph import Graph
 from ecgedge.graph.reference import run_reference
@@ -15,19 +16,26 @@ from ecgedge.labels import RHYTHM_CODES
 from ecgedge.stream.signal.frontend import view_of
 
 RATE_HZ = 130
-KINDS = ("sinus", "ectopic", "af", "noisy", "spoilt", "slow", "spikes", "silence")
+KINDS = ("sinus", "ectopic", "af", "noisy", "spoilt", "slow", "spikes", "silence", "vt", "vf", "standstill", "extreme")
 
 
 def part(kind, duration_s, seed):
     """In millivolts, at any size from a few microvolts to an overload."""
     rng, count = np.random.default_rng(seed), round(duration_s * RATE_HZ)
     rate_bpm = rng.choice([rng.uniform(47, 53), rng.uniform(97, 103), rng.uniform(35, 220)])
+    rate_bpm = rng.choice([rng.uniform(12, 33), rng.uniform(190, 290)]) if kind == "extreme" else rate_bpm
     ectopics = {int(at): rng.choice(["S", "V"]) for at in rng.integers(0, 200, 50 * (kind == "ectopic"))}
+    if kind == "vt":
+        return ventricular(duration_s, RATE_HZ, rng.uniform(60, 260), seed)[:count]
     options = {"heart_rate_bpm": rate_bpm, "af": kind == "af", "ectopics": ectopics, "seed": seed}
     signal = np.resize(ecg(duration_s + 1, RATE_HZ, **options)[0], count)
     if kind == "noisy":
         knots = np.arange(0, count + 4, 4)
         signal += np.interp(np.arange(count), knots, rng.normal(0, rng.uniform(0.05, 0.5), len(knots)))
+    elif kind == "vf":
+        signal = fibrillation(count, RATE_HZ, rng)
+    elif kind == "standstill":
+        signal = standstill(duration_s, RATE_HZ, seed)[:count]
     elif kind == "silence":
         signal = rng.normal(0, rng.choice([0.0003, 0.003, 0.02]), count)
     elif kind in ("slow", "spikes"):
@@ -62,7 +70,10 @@ def erratic():
     scale = np.full_like(last.weight_scale, last.weight_scale.mean())
     # Centred on what the last layer is usually given, so that every label wins now and then.
     view = view_of(np.concatenate([part(kind, 40, 0) for kind in KINDS]), RATE_HZ)
-    (call, *_), before = trace(graphs, bundle.manifest.models, view, 320.0).calls["head"], Graph(given, tuple(hidden))
+    (call, *_), before = (
+        trace(graphs, bundle.manifest.models, view, 40.0 * len(KINDS)).calls["head"],
+        Graph(given, tuple(hidden)),
+    )
     usual = run_reference(before, call.inputs)[0].mean(axis=(0, 1, 2)) + 128
     bias = -(weight[:, 0] @ usual).astype(np.int32)
     last = replace(last, weight=weight, bias=bias, weight_scale=scale)

@@ -43,7 +43,13 @@ def test_every_core_and_any_chunking_give_the_same_events(target):
 
 
 @pytest.mark.parametrize(
-    ("parts", "verdict"), [([(100, False), (50, True)], 1), ([(100, False)], 0), ([(70, None), (20, False)], 3)]
+    ("parts", "verdict"),
+    [
+        ([(100, False), (50, True)], 1),
+        ([(100, False)], 0),
+        ([(70, None), (20, False)], 0),
+        ([(70, None), (9, False)], 3),
+    ],
 )
 def test_the_firmwares_own_verdict_on_a_long_recording(parts, verdict):
     signal = np.concatenate([ecg(length_s, 130, af=af)[0] * (af is not None) for length_s, af in parts])

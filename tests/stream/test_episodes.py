@@ -78,9 +78,9 @@ def test_af_hides_its_s_beats_and_its_intervals():
     episodes, summary = judged(labels, [1] * 100 + [0.5, 0.5, 0.55, 1.3] * 10 + [1] * 160, rhythms)
     assert episodes == [Episode("af", 82.5, 162.5)]
     assert summary.rhythm == "af"
-    assert summary.beats == {"N": 269, "S": 1, "V": 0}
+    assert summary.beats == {"N": 269, "S": 1, "V": 0, "Q": 0}
     assert summary.rmssd_ms == 0
-    assert summary.af_burden == pytest.approx(80 / 285, abs=0.001)
+    assert summary.af_burden == pytest.approx(80 / summary.duration_s, abs=0.001)
 
 
 def test_brief_af_is_no_episode_and_keeps_its_s_beats():

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from helpers import ecg, outside, same_beats
-from scipy.signal import resample_poly
+from scipy.signal import butter, resample_poly, sosfilt
 
 import ecgedge
 
@@ -140,6 +140,7 @@ NOTHING = {
     "white_noise": lambda t, rng: rng.normal(0, 0.3, len(t)),
     "huge_noise": lambda t, rng: rng.normal(0, 300, len(t)),
     "brown_noise": lambda t, rng: rng.normal(0, 0.02, len(t)).cumsum(),
+    "swaying": lambda t, rng: sosfilt(butter(2, (0.5, 3), "band", fs=1 / t[1], output="sos"), rng.normal(0, 3, len(t))),
     "hum": lambda t, rng: np.sin(2 * np.pi * 50 * t),
     "sway": lambda t, rng: np.sin(2 * np.pi * 1.2 * t),
     "all_nan": lambda t, rng: np.nan * t,

@@ -19,7 +19,7 @@ from ecgedge.data.synthetic import synthetic_ecg
 def test_one_sample_at_a_time_equals_all_at_once(backend):
     signal = troubled(130)
     whole = ecgedge.analyze(signal, 130, backend=backend).events
-    assert {event.type for event in whole} == {"beat", "window", "episode", "gap", "summary"}
+    assert {event.type for event in whole} == {"beat", "window", "episode", "gap", "noise", "summary"}
     assert streamed(signal, 130, [1], backend=backend) == whole
 
 
@@ -73,7 +73,7 @@ def test_beats_are_found_timed_and_labelled():
         result.beat_times[result.beat_labels != "V"], record.beat_times_s[record.beat_labels != "V"], 0.004
     )
     assert result.beat_labels.tolist() == record.beat_labels.tolist()
-    assert result.summary.beats == {"N": len(record.beat_labels) - 3, "S": 1, "V": 2}
+    assert result.summary.beats == {"N": len(record.beat_labels) - 3, "S": 1, "V": 2, "Q": 0}
     assert result.beats[0].rr_ms is None
     assert [beat.rr_ms for beat in result.beats[1:]] == pytest.approx(1000 * np.diff(result.beat_times), abs=0.2)
 

@@ -21,9 +21,11 @@ def test_fine_tuning_without_af_does_not_unlearn_it(real, cli, tmp_path):
 
 def test_the_shipped_recipe_learns_from_the_real_corpora(real, cli, tmp_path):
     brief = re.sub(r"(epochs|copies) = \d+", r"\1 = 2", (ROOT / "export" / "ecgedge.toml").read_text())
-    brief = re.sub(r"teachers = \d+", "teachers = 1", brief).replace(
+    brief = re.sub(r"teachers = \d+", "teachers = 1", brief.replace(", compare_with_scratch = false", "")).replace(
         "prune = {", "prune = { compare_with_scratch = false,"
     )
+    # The sentinel's examples are slow to make, so it gets those of fewer sets.
+    brief = brief.replace('["vfdb", "mitdb", "svdb", "cinc2017", "ptbxl", "cinc2021",', '["vfdb", "mitdb", "svdb",')
     (tmp_path / "brief.toml").write_text(brief)
     outcome = cli("train", tmp_path / "brief.toml", "--data", real / "data", "--out", tmp_path / "bundle", "--json")
     scores = {name: rows[-1]["score"] for name, rows in outcome.lines[0]["models"].items()}

@@ -11,8 +11,9 @@ from ecgedge.runtime.backends import Model
 from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES
 from ecgedge.stream.beats.detector import Detector
 from ecgedge.stream.beats.features import Described, Describer
+from ecgedge.stream.beats.labelling import BEAT_Q
 from ecgedge.stream.beats.segments import BeatRows, Segmenter
-from ecgedge.stream.compiled import FloatRows, Int8Rows, compiled, helper
+from ecgedge.stream.compiled import FloatRows, Int8Rows, Ints, compiled, helper
 from ecgedge.stream.signal.frontend import View
 
 _ODDS = np.exp(np.arange(-128, 128) * LOGIT_SCALE)
@@ -30,9 +31,11 @@ class BeatFinder:
         return self._describer.describe(view, waiting, final) if final else None
 
 
-def beat_events(beats: np.ndarray, logits: np.ndarray, delay_s: float, duration_s: float) -> list[Beat]:
+def beat_events(
+    beats: np.ndarray, labels: np.ndarray, logits: np.ndarray, delay_s: float, duration_s: float
+) -> list[Beat]:
     rows = np.empty((len(beats), 4))
-    _fill_events(beats, logits, delay_s, duration_s, rows)
+    _fill_events(beats, labels, logits, delay_s, duration_s, rows)
     return [
         Beat(time_s, BEAT_CODES[int(label)], chance, rr_ms or None) for time_s, label, chance, rr_ms in rows.tolist()
     ]
@@ -49,22 +52,15 @@ def interval_ms(subsamples: int) -> float:
     return round(subsamples * (1000 / RATE_HZ / SUBSAMPLES) * 10) / 10
 
 
-@helper
-def largest(logits: np.ndarray) -> int:
-    """A decision is the largest logit; the first label wins a tie."""
-    best = 0
-    for label in range(1, len(logits)):
-        best = label if logits[label] > logits[best] else best
-    return best
-
-
 @compiled
-def _fill_events(beats: BeatRows, logits: Int8Rows, delay_s: float, duration_s: float, rows: FloatRows) -> None:
+def _fill_events(
+    beats: BeatRows, labels: Ints, logits: Int8Rows, delay_s: float, duration_s: float, rows: FloatRows
+) -> None:
     for row in range(len(beats)):
-        label, total = largest(logits[row]), 0.0
+        label, total = labels[row], 0.0
         for other in range(logits.shape[1]):
             total += _ODDS[logits[row, other] + 128]
         rows[row, 0] = beat_time_s(beats[row].peak, delay_s, duration_s)
         rows[row, 1] = label
-        rows[row, 2] = round(_ODDS[logits[row, label] + 128] / total * 1e4) / 1e4
+        rows[row, 2] = round(_ODDS[logits[row, label] + 128] / total * 1e4) / 1e4 if label != BEAT_Q else 0.0
         rows[row, 3] = interval_ms(beats[row].interval)

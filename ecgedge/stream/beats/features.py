@@ -10,6 +10,7 @@ from ecgedge.stream.beats.templates import TEMPLATES, make_templates, p_distance
 from ecgedge.stream.compiled import Int8Rows, compiled, helper, struct
 from ecgedge.stream.signal.frontend import NEXT_BEAT_WAIT, View
 from ecgedge.stream.signal.gaps import touches_gap
+from ecgedge.stream.signal.states import STATE_ECG, STATE_NOISE, is_still, state_at
 from ecgedge.stream.stopwatch import stage
 
 CHANNELS = ("beat", "template", "long_template")
@@ -63,6 +64,7 @@ class BeatFeatures(NamedTuple):
 
 # What is kept of a beat, for the beats after it and for the window model.
 NOTE = struct(
+    seen=np.int64,  # 1, or 0 before the first beat
     log=np.int64,  # of its interval; 0 if that is unknown
     recent=np.int64,  # the mean log of the beats before
     paired=np.int64,  # whether the interval before is known too. If not, the next three are 0.
@@ -91,29 +93,47 @@ class Describer:
         self._past = np.zeros(LONG_BEATS, NOTE)  # the nearest first
         self._templates = np.zeros(1, TEMPLATES)[0]
         self._shapes = np.zeros((5, BEAT_LENGTH), np.int8)
+        self._after_doubt = False
 
     @stage("classifier input")
-    def describe(self, view: View, waiting: np.ndarray, final: int) -> Described:
+    def describe(self, view: View, waiting: np.ndarray, final: int) -> Described | None:
+        """Of the first `final` beats. What looked like one in a second without a QRS is left out."""
         notes, features = np.zeros(final, NOTE), np.empty((final, len(BeatFeatures._fields)), np.int8)
         signal = np.empty((final, BEAT_LENGTH * len(CHANNELS)), np.int8)
-        _describe_beats(view, waiting, self._past, self._templates, self._shapes, notes, signal, features)
-        return Described(waiting[:final], notes, signal.reshape(final, 1, BEAT_LENGTH, -1), features[:, None, None])
+        count, self._after_doubt = _describe_beats(
+            view, waiting, self._after_doubt, self._past, self._templates, self._shapes, notes, signal, features
+        )
+        if not count:
+            return None
+        shaped = signal[:count].reshape(count, 1, BEAT_LENGTH, -1)
+        return Described(waiting[:count], notes[:count], shaped, features[:count, None, None])
 
 
 @compiled
 def _describe_beats(
     view: View,
     waiting: BeatRows,
+    after_doubt: bool,
     past: NoteRows,
     templates: _Templates,
     shapes: Int8Rows,
     notes: NoteRows,
     signal: Int8Rows,
     features: Int8Rows,
-) -> None:
+) -> tuple[int, bool]:
+    """Return how many beats are left, which move to the front, and whether the last was in doubt."""
     own, usual, lasting, previous, following = shapes[0], shapes[1], shapes[2], shapes[3], shapes[4]
-    for row in range(len(notes)):
-        beat, now, after = waiting[row], notes[row], waiting[min(row + 1, len(waiting) - 1)]
+    row = 0
+    for given in range(len(notes)):
+        waiting[row] = waiting[given]
+        beat, now, after = waiting[row], notes[row], waiting[min(given + 1, len(waiting) - 1)]
+        beat.state = state_at(view, beat.position)
+        # An interval to or from a beat that may be none would make the true ones after it look early or late.
+        in_doubt = beat.state == STATE_NOISE or is_still(beat.state)
+        beat.interval *= not (in_doubt or after_doubt)
+        after_doubt = in_doubt
+        if is_still(beat.state):
+            continue
         arrived = 0 < after.position - beat.position <= NEXT_BEAT_WAIT and after.interval > 0
         waited = beat.position + NEXT_BEAT_WAIT
         interrupted = waited > view.end or touches_gap(view.flags, beat.position - view.origin, NEXT_BEAT_WAIT)
@@ -131,9 +151,9 @@ def _describe_beats(
         make_templates(templates, own, usual, lasting)
         now.mismatch, now.p_mismatch, now.p_size = qrs_distance(own, usual), p_distance(own, usual), p_size(own)
 
-        seen = min(templates.count, USUAL_BEATS)
-        changes = steadies = pairs = mismatches = p_mismatches = patternless = long_steadies = long_count = 0
+        seen = changes = steadies = pairs = mismatches = p_mismatches = patternless = long_steadies = long_count = 0
         for back in range(USUAL_BEATS):
+            seen += past[back].seen
             changes += past[back].change
             steadies += past[back].steady
             pairs += past[back].paired
@@ -194,17 +214,21 @@ def _describe_beats(
         for i in range(BEAT_LENGTH):
             for channel in range(len(CHANNELS)):
                 signal[row, i * len(CHANNELS) + channel] = beat.polarity * shapes[channel, i]
-            previous[i] = own[i]
 
-        remember(templates, own, ON_TIME_WEIGHT if filled > recent - EARLY else 1)
+        if beat.state == STATE_ECG:  # the wearer's usual beat outlasts any noise, and any VT
+            remember(templates, own, ON_TIME_WEIGHT if filled > recent - EARLY else 1)
+            for i in range(BEAT_LENGTH):
+                previous[i] = own[i]
         for back in range(LONG_BEATS - 1, 0, -1):
             past[back] = past[back - 1]
         past[0] = now
+        row += 1
+    return row, after_doubt
 
 
 @helper
 def _note_timing(now: Any, past: np.ndarray, log: int, recent: int) -> None:
-    now.log, now.recent, now.paired = log, recent, log > 0 and past[0].log > 0
+    now.seen, now.log, now.recent, now.paired = 1, log, recent, log > 0 and past[0].log > 0
     if now.paired:
         now.change = min(abs(log - past[0].log), LARGEST_CHANGE)
         now.steady = now.change <= STEADY_CHANGE

@@ -13,7 +13,7 @@ from ecgedge.stream.stopwatch import stage
 
 BEAT_BEFORE, BEAT_AFTER = 44, 52
 BEAT_LENGTH = BEAT_BEFORE + BEAT_AFTER
-LONGEST_INTERVAL = 15 * RATE_HZ  # a longer silence cannot be told from a lead that is off
+LONGEST_INTERVAL = 15 * RATE_HZ  # a longer one is not given
 SUSPECT_INTERVAL = 288  # slower than 27 bpm
 QUIET_AFTER, QUIET_BEFORE = RATE_HZ // 2, RATE_HZ // 4  # a long interval has a T wave and a P wave, and then no more
 SEARCH = 8  # how far the R peak may lie from its candidate
@@ -26,6 +26,7 @@ BEAT = struct(
     peak=np.int64,  # in subsamples
     interval=np.int64,  # since the peak before, in subsamples; 0 where unknown
     polarity=np.int64,  # of the usual QRS: 1 or -1
+    state=np.int64,  # of its second, once it is final
 )
 BeatRows = Annotated[np.ndarray, BEAT, 1]
 _STATE = struct(last_peak=np.int64, votes=(np.int64, POLARITY_BEATS))
@@ -62,6 +63,7 @@ def _add_beats(view: View, state: _State, waiting: BeatRows, positions: Ints, sc
         else:
             beat = beats[row]
             beat.position, beat.score = positions[row - len(waiting)], scores[row - len(waiting)]
+            beat.state = 0
             _find_peak(view, state.votes, beat)
             beat.interval = _interval_between(view, state.last_peak, beat.peak)
             state.last_peak = beat.peak

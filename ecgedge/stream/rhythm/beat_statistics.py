@@ -4,12 +4,11 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from ecgedge.labels import BEAT_CODES, N, S, V
 from ecgedge.stream.arithmetic import LOG_UNIT, RESTING, clamp, log_of
-from ecgedge.stream.beats.classifier import largest
 from ecgedge.stream.beats.features import CHANNELS, Described, NoteRows
+from ecgedge.stream.beats.labelling import BEAT_N, BEAT_S, BEAT_V
 from ecgedge.stream.beats.segments import BEAT_AFTER, BEAT_BEFORE, BeatRows
-from ecgedge.stream.compiled import Int8Rows, Int16Rows, compiled, helper, struct
+from ecgedge.stream.compiled import Int8Rows, Int16Rows, Ints, compiled, helper, struct
 from ecgedge.stream.signal.frontend import View, level_at
 
 SURE_SCORE = 60  # of the detector, above which a beat is sure
@@ -64,7 +63,6 @@ MEAN_BEAT, P_POINTS = np.array(_P_WAVE + _QRS + _T_WAVE), len(_P_WAVE)
 FIELD_BEATS, FIELD_NORMALS, FIELD_INTERVAL, FIELD_POINTS = range(STATISTICS, STATISTICS + 4)
 NO_ROWS = np.empty((0, FIELD_POINTS + len(MEAN_BEAT)), np.int16)
 
-_N, _S, _V = map(BEAT_CODES.index, (N, S, V))
 _STATE = struct(logs=(np.int64, 3), since_ectopic=np.int64, since_unsure=np.int64)
 _State = Annotated[Any, _STATE, 0]
 
@@ -74,26 +72,33 @@ class BeatStatistics:
         self._state = np.zeros(1, _STATE)[0]
         self._state["since_ectopic"] = self._state["since_unsure"] = CLEAN_BEATS
 
-    def rows(self, view: View, described: Described, logits: np.ndarray) -> np.ndarray:
+    def rows(self, view: View, described: Described, labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
         rows = np.zeros((len(logits), NO_ROWS.shape[1]), np.int16)
         signal = described.signal.reshape(len(rows), -1)
-        _fill_rows(view, self._state, described.beats, described.notes, signal, logits, rows)
+        _fill_rows(view, self._state, described.beats, described.notes, signal, labels, logits, rows)
         return rows
 
 
 @compiled
 def _fill_rows(
-    view: View, state: _State, beats: BeatRows, notes: NoteRows, signal: Int8Rows, logits: Int8Rows, rows: Int16Rows
+    view: View,
+    state: _State,
+    beats: BeatRows,
+    notes: NoteRows,
+    signal: Int8Rows,
+    labels: Ints,
+    logits: Int8Rows,
+    rows: Int16Rows,
 ) -> None:
     logs = state.logs  # of the last three intervals
     for row in range(len(beats)):
-        beat, now, label = beats[row], notes[row], largest(logits[row])
-        n, s, v = logits[row, _N], logits[row, _S], logits[row, _V]
+        beat, now, label = beats[row], notes[row], labels[row]
+        n, s, v = logits[row, BEAT_N], logits[row, BEAT_S], logits[row, BEAT_V]
         log, unsure = now.log, beat.score <= SURE_SCORE
         off_resting, off_recent = log - RESTING if log else 0, log - now.recent if log else 0
         change, change_2, change_3 = _change(log, logs[0]), _change(log, logs[1]), _change(log, logs[2])
         logs[0], logs[1], logs[2] = log, logs[0], logs[1]
-        state.since_ectopic = min(state.since_ectopic + 1, CLEAN_BEATS) if label == _N else 0
+        state.since_ectopic = min(state.since_ectopic + 1, CLEAN_BEATS) if label == BEAT_N else 0
         state.since_unsure = 0 if unsure else min(state.since_unsure + 1, CLEAN_BEATS)
         statistics = Statistics(
             slow=2 * off_resting,
@@ -108,8 +113,8 @@ def _fill_rows(
             late=3 * off_recent,
             s_evidence=s - n + 48,
             v_evidence=v - n + 48,
-            is_s=YES * (label == _S),
-            is_v=YES * (label == _V),
+            is_s=YES * (label == BEAT_S),
+            is_v=YES * (label == BEAT_V),
             mismatch=2 * now.mismatch,
             doubt=96 - beat.score,
             unsure=YES * unsure,
@@ -124,8 +129,8 @@ def _fill_rows(
         )
         for index in range(STATISTICS):
             rows[row, index] = clamp(statistics[index], 0, YES)
-        rows[row, FIELD_BEATS], rows[row, FIELD_NORMALS], rows[row, FIELD_INTERVAL] = 1, label == _N, beat.interval
-        for point in range(len(MEAN_BEAT) if label == _N else 0):
+        rows[row, FIELD_BEATS], rows[row, FIELD_NORMALS], rows[row, FIELD_INTERVAL] = 1, label == BEAT_N, beat.interval
+        for point in range(len(MEAN_BEAT) if label == BEAT_N else 0):
             plus, minus = MEAN_BEAT[point, 0] * len(CHANNELS), MEAN_BEAT[point, 1] * len(CHANNELS)
             rows[row, FIELD_POINTS + point] = signal[row, plus] - signal[row, minus]
 

@@ -1,6 +1,7 @@
 """From a window's pool, through the head, to its rhythm, heart rate and findings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from ecgedge.runtime.models import ModelEntry
 from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES
 
 SHORTEST_S = 8  # of a window
+ENOUGH_S = 10  # usable ones, however long it is
 AF_MARGIN = 24  # logit steps by which `other` must lead `af` to become `normal`
 REGULAR_CHANGE = 32  # of the statistic "change": 19%
 
@@ -33,7 +35,9 @@ class Pool(NamedTuple):
 
     def is_credible(self, warmup_s: int) -> bool:
         """Whether there is enough signal, and enough sure beats: noise yields few, and doubtful ones."""
-        enough = self.usable_s >= SHORTEST_S - warmup_s and 3 * self.usable_s >= self.stop_s - self.start_s
+        enough = self.usable_s >= SHORTEST_S - warmup_s and 3 * self.usable_s >= min(
+            self.stop_s - self.start_s, 3 * ENOUGH_S
+        )
         sure = self.sure
         return enough and min(sure, self.intervals) >= 2 and 3 * sure >= self.beats and 5 * sure >= self.usable_s
 
@@ -52,6 +56,14 @@ def declined(pool: Pool, duration_s: float) -> Window:
     """A window that is not credible is unreadable, and the head is not asked."""
     probabilities = {code: float(code == UNREADABLE) for code in RHYTHM_CODES}
     return Window(float(pool.start_s), float(min(pool.stop_s, duration_s)), UNREADABLE, probabilities, None)
+
+
+def troubled(window: Window) -> Window:
+    """One that holds a pause, VT or VF is neither normal nor unreadable, whatever the rest of it is."""
+    if window.rhythm == AF:
+        return window
+    only_other = {code: float(code == OTHER) for code in RHYTHM_CODES}
+    return replace(window, rhythm=OTHER, probabilities=window.probabilities if window.heart_rate_bpm else only_other)
 
 
 class Decider:

@@ -17,6 +17,7 @@ from ecgedge.stream.stopwatch import stage
 
 WINDOW_S, HOP_S, FIRST_S = 30, 5, 10
 WHOLE_S = 64  # a recording up to this long gets its verdict from one pool over all of it
+BEATS_A_SECOND = 4  # no more are pooled, which saves firmware a bit of every total
 LONGEST_FIELD_S = 5  # of a trunk column; the shortest window must still hold several
 
 
@@ -33,8 +34,8 @@ class Windows:
         self._beat_rows, self._beat_positions = [NO_ROWS], [np.empty(0, np.int64)]
 
     @stage("windows")
-    def add_beats(self, view: View, described: Described, logits: np.ndarray) -> None:
-        self._beat_rows.append(self._statistics.rows(view, described, logits))
+    def add_beats(self, view: View, described: Described, labels: np.ndarray, logits: np.ndarray) -> None:
+        self._beat_rows.append(self._statistics.rows(view, described, labels, logits))
         self._beat_positions.append(described.beats["position"])
 
     @stage("windows")
@@ -66,6 +67,7 @@ class Windows:
         rows, positions = np.concatenate(self._beat_rows), np.concatenate(self._beat_positions)
         index = positions // RATE_HZ - (seconds - len(self._usable))
         kept = (index >= len(self._usable)) | ((index >= 0) & self._usable.take(index, mode="clip"))
+        kept[BEATS_A_SECOND:] &= index[BEATS_A_SECOND:] != index[:-BEATS_A_SECOND]
         self._beat_rows, self._beat_positions = [rows[kept]], [positions[kept]]
 
     def _judge(self, starts_s: list[int], stops_s: list[int], duration_s: float) -> list[Window]:

@@ -32,6 +32,7 @@ class View(NamedTuple):
     qrs_uv: Int16s
     flags: Bytes
     level_uv: Ints  # one a second
+    states: Bytes  # one a second; all are `ecg` until the sentinel has judged the view
     delay_s: float  # of the filters
 
     @property
@@ -88,7 +89,8 @@ class Frontend:
 
     def _view(self, stop: int, end: int) -> View:
         start, self._stop = self._stop, stop
-        return View(start, stop, end, self._origin, *self._bands, self._level_uv, self._delay_s)
+        states = np.zeros(len(self._level_uv), np.uint8)
+        return View(start, stop, end, self._origin, *self._bands, self._level_uv, states, self._delay_s)
 
 
 def view_of(samples_mv: np.ndarray, rate_hz: float) -> View:

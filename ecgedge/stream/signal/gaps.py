@@ -13,7 +13,7 @@ MARGIN = 16  # a gap is widened by this on both sides, where the filters ring
 OVERLOAD_LEVELS, OVERLOAD_LOWEST_UV, OVERLOAD_HIGHEST_UV = 8, 4000, 30000
 
 STILL = CONSTANT | MISSING
-IN_GAP = 4  # a flag beside those
+IN_GAP, UNREAD = 4, 8  # flags beside those. The second is for noise, and for a lead that is off but not still.
 
 
 @compiled

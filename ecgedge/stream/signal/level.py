@@ -21,27 +21,33 @@ COMPAND_TABLE = np.rint(127 * np.arcsinh(np.arange(COMPAND_LIMIT + 1) / 64) / np
 
 @compiled
 def close_levels(qrs_uv: Int16s, level_uv: Ints, first: int) -> None:
-    """Fill in each second from `first` on with the typical QRS size so far: a rank among the last seconds' peaks.
+    """Fill in each second from `first` on."""
+    peaks_uv = np.empty(len(level_uv), np.int64)  # the newest first
+    for second in range(first - LEVEL_SECONDS + 1, len(level_uv)):
+        peaks_uv[len(level_uv) - 1 - second] = loudest(qrs_uv, second * RATE_HZ, RATE_HZ)
+    for second in range(first, len(level_uv)):
+        level_uv[second] = level_of(peaks_uv[len(level_uv) - 1 - second :])
+
+
+@helper
+def level_of(peaks_uv: np.ndarray) -> int:
+    """The typical QRS size: a rank among the peaks of the last seconds, which come the newest first.
 
     The rank is high enough for 30 bpm, where half the seconds have no beat, and low enough to ignore
-    an artefact of four seconds. Seconds of silence do not count, nor do huge ones once the signal is
+    an artefact of four seconds. Dead flat seconds do not count, nor do huge ones once the signal is
     small again: beats come back at once after a longer artefact.
     """
-    peaks, ranked = np.empty(len(level_uv), np.int64), np.empty(LEVEL_SECONDS, np.int64)
-    for second in range(first - LEVEL_SECONDS + 1, len(level_uv)):
-        peaks[second] = loudest(qrs_uv, second * RATE_HZ, RATE_HZ)
-    for second in range(first, len(level_uv)):
-        limit, count = max(ARTEFACT_RATIO * max(peaks[second], peaks[second - 1]), ARTEFACT_UV), 0
-        for back in range(LEVEL_SECONDS):
-            peak = peaks[second - back]
-            if 0 < peak <= limit:
-                at = count
-                while at > 0 and ranked[at - 1] < peak:
-                    ranked[at] = ranked[at - 1]
-                    at -= 1
-                ranked[at] = peak
-                count += 1
-        level_uv[second] = max(ranked[count * LEVEL_EIGHTHS // 8], LEVEL_FLOOR_UV) if count else LEVEL_FLOOR_UV
+    limit_uv, count = max(ARTEFACT_RATIO * max(peaks_uv[0], peaks_uv[1]), ARTEFACT_UV), 0
+    ranked = np.empty(LEVEL_SECONDS, np.int64)
+    for back in range(LEVEL_SECONDS):
+        if 0 < peaks_uv[back] <= limit_uv:
+            at = count
+            while at > 0 and ranked[at - 1] < peaks_uv[back]:
+                ranked[at] = ranked[at - 1]
+                at -= 1
+            ranked[at] = peaks_uv[back]
+            count += 1
+    return max(ranked[count * LEVEL_EIGHTHS // 8], LEVEL_FLOOR_UV) if count else LEVEL_FLOOR_UV
 
 
 @helper

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ecgedge.events import Episode, Window
 from ecgedge.labels import AF, UNREADABLE
-from ecgedge.stream.rhythm.windows import HOP_S
+from ecgedge.stream.rhythm.windows import FIRST_S, HOP_S
 
 SHORTEST_AF_S = 30  # the usual clinical threshold
 LONGEST_BREAK_S = 15  # half a window: a shorter return to sinus rhythm cannot be told from a doubt
@@ -18,6 +18,11 @@ class Stretch(NamedTuple):
     in_af: bool
 
 
+def takes_over_s(window: Window) -> float:
+    """From when its rhythm holds: a window changes its mind when about half of it has changed."""
+    return (window.start + window.end - HOP_S) / 2 if window.end > FIRST_S else 0.0
+
+
 class Timeline:
     def __init__(self) -> None:
         self._rhythm: str | None = None
@@ -26,8 +31,7 @@ class Timeline:
         self._af_start_s = self._af_end_s = self._af_s = 0.0
 
     def add(self, window: Window) -> list[Stretch | Episode]:
-        # A window changes its mind when about half of it has changed.
-        settled = self._until((window.start + window.end - HOP_S) / 2) if self._rhythm else []
+        settled = self._until(takes_over_s(window)) if self._rhythm else []
         self._rhythm = window.rhythm
         return settled
 

@@ -5,7 +5,7 @@ from itertools import product
 from math import inf
 
 from ecgedge.events import Beat, Episode
-from ecgedge.labels import BEAT_CODES, N, counted_as
+from ecgedge.labels import BEAT_CODES, N, Q, counted_as
 from ecgedge.stream.summary.af import Stretch
 from ecgedge.stream.summary.episodes import EpisodeRules
 from ecgedge.stream.summary.variability import Variability
@@ -50,7 +50,7 @@ class Counts:
 
     @property
     def readable_beats(self) -> int:
-        return sum(sum(self._counts[True, in_af].values()) for in_af in (False, True))
+        return sum(self._counts[True, in_af][code] for in_af in (False, True) for code in BEAT_CODES if code != Q)
 
     def interrupt(self) -> list[Episode]:
         self._rules.interrupt()

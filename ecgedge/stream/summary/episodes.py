@@ -1,16 +1,13 @@
-"""Episodes that follow from beats by rule: pauses, runs, bigeminy and trigeminy, and slow or fast rates."""
+"""Episodes that follow from beats by rule: runs, bigeminy and trigeminy, and slow or fast rates."""
 
 from collections import deque
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ecgedge.events import Beat, Episode
-from ecgedge.labels import BRADYCARDIA, FAST_BPM, PAUSE, SLOW_BPM, SVT, TACHYCARDIA, N, S, V
+from ecgedge.events import Episode
+from ecgedge.labels import BRADYCARDIA, FAST_BPM, SLOW_BPM, SVT, TACHYCARDIA, VENTRICULAR_RUN, N, S, V
+from ecgedge.stream.summary.streaks import RATE_INTERVALS, SHORTEST_RATE_S
 
-_PAUSE_MS = 3000
-SHORTEST_RATE_S = 15
-RATE_INTERVALS = 8
 _SLOW_S, _FAST_S = 60 / SLOW_BPM, 60 / FAST_BPM
 
 
@@ -21,22 +18,13 @@ class _Pattern(NamedTuple):
 
 # An episode ends when its patience, in beats, has passed without one that continues it.
 _VENTRICULAR = {
-    "ventricular_run": _Pattern("VVV", 1),
+    VENTRICULAR_RUN: _Pattern("VVV", 1),
     "bigeminy": _Pattern("VNVNV", 2),
     "trigeminy": _Pattern("VNNVNNV", 3),
 }
 _PATIENCE = {SVT: 1, BRADYCARDIA: RATE_INTERVALS, TACHYCARDIA: RATE_INTERVALS}
 _PATIENCE |= {name: pattern.patience for name, pattern in _VENTRICULAR.items()}
 _LONGEST_PATTERN = max(len(pattern.labels) for pattern in _VENTRICULAR.values())
-
-
-def pauses_in(beats: Iterable[Beat]) -> dict[int, Episode]:
-    """By the index of the beat that ends each."""
-    return {
-        index: Episode(PAUSE, round(beat.t - beat.rr_ms / 1000, 4), beat.t)
-        for index, beat in enumerate(beats)
-        if beat.rr_ms and beat.rr_ms >= _PAUSE_MS
-    }
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from operator import add
 from ecgedge.events import Window
 from ecgedge.labels import AF, NORMAL, OTHER, UNREADABLE
 
-FEWEST_READABLE_WINDOWS = 6
+FEWEST_READABLE_WINDOWS = 2
 
 
 class Overall:

@@ -16,12 +16,12 @@ from ecgedge import graph
 from ecgedge.bundles.bundle import Bundle
 from ecgedge.bundles.layout import MANIFEST
 from ecgedge.bundles.load import load_models
-from ecgedge.data.record import UNLABELLED, Record, Split, nearest
+from ecgedge.data.record import Record, Split, nearest
 from ecgedge.data.table import is_table
 from ecgedge.errors import InputError
 from ecgedge.evaluate.beats import MATCH_S
 from ecgedge.evaluate.run import showing_all
-from ecgedge.labels import BEAT_CODES, RHYTHM_CODES
+from ecgedge.labels import CLASS_CODES, RHYTHM_CODES, Q
 from ecgedge.result import analyze
 from ecgedge.runtime import budget
 from ecgedge.runtime.models import Models
@@ -60,7 +60,7 @@ class Shipped(Contender):
         if cohort.columns:
             return "it needs recordings"
         known = {
-            *BEAT_CODES,
+            *CLASS_CODES,
             *RHYTHM_CODES,
             *(each.name for each in Bundle.open().manifest.models["window"].findings),
         }
@@ -120,12 +120,12 @@ def _records(cohort: Cohort, taught: np.ndarray | None) -> Mapping[tuple[str, Sp
         if cohort.task == "beats":
             beats = np.array([cohort.cases[row].beat for row in found])
             labels, chances = (
-                np.full(len(record.beat_labels), UNLABELLED),
-                np.full((len(record.beat_labels), len(BEAT_CODES)), np.nan),
+                np.full(len(record.beat_labels), Q),
+                np.full((len(record.beat_labels), len(CLASS_CODES)), np.nan),
             )
             labels[beats] = record.beat_labels[beats]
             if taught is not None:
-                chances[np.ix_(beats, np.isin(BEAT_CODES, cohort.labels))] = taught[found]
+                chances[np.ix_(beats, np.isin(CLASS_CODES, cohort.labels))] = taught[found]
             record = replace(record, beat_labels=labels, beats_taught=chances if teaches else None)
         else:
             findings = {name: value for name, value in record.findings.items() if name in cohort.labels}

@@ -52,9 +52,9 @@ static void find_candidates(ecgedge_state *s, int64_t newest) {
     d->slope += slope_change(s, newest - 1 - AVERAGE / 2);
     d->average += d->entering - d->leaving;
     const uint8_t steep = (int64_t)d->slope * (AVERAGE * STEEP_DENOMINATOR) > (int64_t)d->average * STEEP_NUMERATOR;
-    if (steep && !d->in_region) d->region_start = middle - 1;
-    if (!steep && d->in_region && newest - d->region_start < RING) {
+    if (steep && !s->in_region) d->region_start = middle - 1;
+    if (!steep && s->in_region && newest - d->region_start < RING) {
         pick_candidate(s, d->region_start, (int)(middle - 1 - d->region_start));
     }
-    d->in_region = steep;
+    s->in_region = steep;
 }

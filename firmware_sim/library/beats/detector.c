@@ -12,18 +12,18 @@ static APART void score_candidate(ecgedge_state *s, int64_t position) {
     compand(s->qrs, position - CANDIDATE_BEFORE, CANDIDATE_BEFORE + CANDIDATE_AFTER, 0, level,
             scratch(s, DETECTOR.signal.at));
     int16_t score = score_from(run(s, &DETECTOR));
-    s->detector.first_scores[SCORE_OF(position)] = score;
+    s->detector.first_scores[SCORE_OF(position)] = (uint8_t)greater(score, 0);
     if (absolute(score) < DOUBT) {
         BEGIN(STAGE_REFEREE_INPUT);
         referee_input(s, position, score);
         score = score_from(run(s, &REFEREE));
     }
-    s->detector.final_scores[SCORE_OF(position)] = score;
+    s->detector.final_scores[SCORE_OF(position)] = (uint8_t)greater(score, 0);
 }
 
 /* Whether it is above zero, with no stronger one within the refractory period. The earlier wins a tie. */
-static inline int wins(const int16_t *scores, int64_t position) {
-    const int16_t score = scores[SCORE_OF(position)];
+static inline int wins(const uint8_t *scores, int64_t position) {
+    const int score = scores[SCORE_OF(position)];
     for (int lag = 1; score > 0 && lag < REFRACTORY; lag++) {
         if (scores[SCORE_OF(position - lag)] >= score || scores[SCORE_OF(position + lag)] > score) return 0;
     }

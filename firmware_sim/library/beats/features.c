@@ -1,7 +1,8 @@
 /* The classifier's input: a beat beside the wearer's usual beat, and its timing among its neighbours. */
 
 typedef struct {
-    int32_t recent, p_size; /* the window model uses these too */
+    int32_t recent, p_size, long_mismatch, rate_change; /* later stages use these too */
+    int8_t qrs[QRS_STOP - QRS_FIRST];
 } description;
 
 /* Whether an interval and the one before it are both known, and whether they are also alike. */
@@ -127,6 +128,9 @@ static APART void describe(ecgedge_state *s, description *described) {
         .patternless_irregularity = mean_or(12 * patternless, pairs, 0),
     }};
     put_features(wide.all, COUNT(wide.all), scratch(s, CLASSIFIER.features.at));
+    described->long_mismatch = feature(wide.named.long_template_mismatch);
+    described->rate_change = wide.named.interval_vs_long_term;
+    for (int i = QRS_FIRST; i < QRS_STOP; i++) described->qrs[i - QRS_FIRST] = (int8_t)own[i];
     value *signal = scratch(s, CLASSIFIER.signal.at);
     const int32_t polarity = beat->polarity;
     for (int i = 0; i < BEAT_LENGTH; i++) {
@@ -134,7 +138,8 @@ static APART void describe(ecgedge_state *s, description *described) {
         *signal++ = (value)(polarity * usual[i]);
         *signal++ = (value)(polarity * lasting[i]);
     }
-    /* Early beats hardly count towards a template, so it stays a normal beat in bigeminy. */
-    remember(&s->templates, own, filled > recent - EARLY ? ON_TIME_WEIGHT : 1);
+    /* Early beats hardly count towards a template, so it stays a normal beat in bigeminy. It outlasts any noise,
+     * and any VT. */
+    if (beat->state == STATE_ECG) remember(&s->templates, own, filled > recent - EARLY ? ON_TIME_WEIGHT : 1);
     add_to_past(d, log, &now);
 }

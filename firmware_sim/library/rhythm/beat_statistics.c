@@ -61,5 +61,6 @@ static APART void add_statistics(ecgedge_state *s, const description *described,
         .sure_v = YES * (!unsure && v - greater(n, early) > SURE_MARGIN),
         .alternation = 4 * (change - change_2),
     }};
-    if (w->usable) add_to_second(s, wide.all, beat, label == ECGEDGE_BEAT_N);
+    const int counts = w->usable && field_of(this_second(s), FIELD_BEATS) < BEATS_A_SECOND;
+    if (counts) add_to_second(s, wide.all, beat, label == ECGEDGE_BEAT_N);
 }

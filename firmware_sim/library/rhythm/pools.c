@@ -7,7 +7,8 @@ typedef struct {
 } pool;
 
 static int32_t sum_of(const pool *p, int field) {
-    int32_t sum = p->earlier ? p->earlier->sums[field] : 0;
+    const ecgedge_earlier *e = p->earlier;
+    int32_t sum = !e ? 0 : field < FIELD_INTERVAL ? e->sums[field] : e->large_sums[field - FIELD_INTERVAL];
     UNROLLED for (int i = 0; i < WINDOW_S; i++) sum += field_of(p->last + i, field);
     return field < STATISTICS ? sum * STATISTIC_UNITS[field] : sum;
 }

@@ -28,7 +28,9 @@ static APART void forget_second(ecgedge_state *s) {
             earlier->column_sums[i] += column_of(second, i);
             earlier->column_maxima[i] = (uint8_t)greater(earlier->column_maxima[i], column_of(second, i));
         }
-        for (int i = 0; i < FIELD_MAXIMA; i++) earlier->sums[i] += field_of(second, i);
+        for (int i = 0; i < FIELD_INTERVAL; i++) earlier->sums[i] += (uint16_t)field_of(second, i);
+        for (int i = FIELD_INTERVAL; i < FIELD_MAXIMA; i++)
+            earlier->large_sums[i - FIELD_INTERVAL] += field_of(second, i);
         for (int i = 0; i < MAXIMA; i++) {
             earlier->maxima[i] = (uint8_t)greater(earlier->maxima[i], field_of(second, FIELD_MAXIMA + i));
         }

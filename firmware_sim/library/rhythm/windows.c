@@ -6,6 +6,15 @@ static void time_window(int64_t start, int64_t end, ecgedge_window *window) {
     window->end_us = microseconds(end * SUBSAMPLES);
 }
 
+/* One that holds a pause, VT or VF is neither normal nor unreadable, whatever the rest of it is. */
+static void overrule(const ecgedge_state *s, ecgedge_window *window) {
+    if (s->watch.troubled_us <= window->start_us || window->rhythm == ECGEDGE_RHYTHM_AF) return;
+    window->rhythm = ECGEDGE_RHYTHM_OTHER;
+    for (int i = 0; i < ECGEDGE_RHYTHMS && !window->heart_rate_dbpm; i++) {
+        window->probabilities[i] = i == ECGEDGE_RHYTHM_OTHER ? ECGEDGE_CERTAIN : 0;
+    }
+}
+
 static APART void report_window(ecgedge_state *s) {
     ecgedge_windows *w = &s->windows;
     const int32_t length_s = saturate(w->seconds, WINDOW_S);
@@ -17,6 +26,7 @@ static APART void report_window(ecgedge_state *s) {
     window.live_us = (int32_t)microseconds(w->live * SUBSAMPLES);
     w->live = 0;
     judge(s, &p, length_s, &window);
+    overrule(s, &window);
     follow_af(s, start, end, window.rhythm);
     add_to_overall(&s->overall, &window);
     if (s->handlers.window) s->handlers.window(s->handlers.user, &window);

@@ -7,7 +7,7 @@ static APART int is_dead_run(const ecgedge_state *s, int64_t start) {
     if (length >= ((flags & MISSING) ? MISSING_RUN : CONSTANT_RUN)) return 1;
     if (length < ABRUPT_RUN) return 0;
     const int32_t edge = greater(loudest(s->qrs, start - 1, EDGE + 1), loudest(s->qrs, start + length, EDGE));
-    return ABRUPT_SHARE * edge > level_at(s, start);
+    return ABRUPT_SHARE * edge > plain_level_at(s, start);
 }
 
 /* `position` is a second behind the newest sample: by then a run's length and its second's level are known.
@@ -19,8 +19,8 @@ static void mark_gaps(ecgedge_state *s, int64_t position) {
     } else if (!(s->flags[AT(position - 1)] & STILL)) {
         s->dead = (uint8_t)is_dead_run(s, position);
     }
-    if (s->dead ||
-        (size > OVERLOAD_LOWEST_UV && size > lesser(OVERLOAD_LEVELS * level_at(s, position), OVERLOAD_HIGHEST_UV))) {
+    if (s->dead || (size > OVERLOAD_LOWEST_UV &&
+                    size > lesser(OVERLOAD_LEVELS * plain_level_at(s, position), OVERLOAD_HIGHEST_UV))) {
         for (int i = -MARGIN; i <= MARGIN; i++) s->flags[AT(position + i)] |= IN_GAP;
     }
 }
@@ -47,7 +47,7 @@ static void follow_gaps(ecgedge_state *s, int64_t position) {
         s->last_gap = position;
     } else {
         if (s->in_gap) report_gap(s, position);
-        s->windows.live += position >= s->origin;
+        s->windows.live += position >= s->origin && !(s->flags[AT(position)] & UNREAD);
     }
     s->in_gap = in_gap;
 }

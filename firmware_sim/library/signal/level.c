@@ -3,24 +3,38 @@
 #define LEVEL_OF(position) ((uint32_t)(position) / RATE_HZ % LEVELS)
 
 /* The level of a second is a rank among the peaks of |qrs| in the last ones. The rank is high enough for 30 bpm,
- * where half the seconds have no beat, and low enough to ignore an artefact of four seconds. Seconds of silence do
+ * where half the seconds have no beat, and low enough to ignore an artefact of four seconds. Dead flat seconds do
  * not count, nor do huge ones once the signal is small again: beats come back at once after a longer artefact. */
-static APART void close_level(ecgedge_state *s, int64_t newest) {
+static APART int16_t level_of(const int16_t *peaks) {
     int16_t ranked[LEVEL_SECONDS];
     int count = 0;
-    for (int i = LEVEL_SECONDS - 1; i > 0; i--) s->peaks[i] = s->peaks[i - 1];
-    s->peaks[0] = s->peak;
-    s->peak = 0;
-    const int32_t limit = greater(ARTEFACT_RATIO * greater(s->peaks[0], s->peaks[1]), ARTEFACT_UV);
+    const int32_t limit = greater(ARTEFACT_RATIO * greater(peaks[0], peaks[1]), ARTEFACT_UV);
     for (int i = 0; i < LEVEL_SECONDS; i++) {
-        if (!s->peaks[i] || s->peaks[i] > limit) continue;
+        if (!peaks[i] || peaks[i] > limit) continue;
         int at = count++;
-        for (; at > 0 && ranked[at - 1] < s->peaks[i]; at--) ranked[at] = ranked[at - 1];
-        ranked[at] = s->peaks[i];
+        for (; at > 0 && ranked[at - 1] < peaks[i]; at--) ranked[at] = ranked[at - 1];
+        ranked[at] = peaks[i];
     }
-    s->levels[LEVEL_OF(newest)] = count ? ranked[count * LEVEL_EIGHTHS / 8] : 0;
+    return count ? ranked[count * LEVEL_EIGHTHS / 8] : 0;
 }
 
+static void age_peaks(int16_t *peaks) {
+    for (int i = LEVEL_SECONDS - 1; i > 0; i--) peaks[i] = peaks[i - 1];
+}
+
+static void close_level(ecgedge_state *s, int64_t newest) {
+    age_peaks(s->peaks);
+    s->peaks[0] = s->peak;
+    s->peak = 0;
+    s->plain_levels[LEVEL_OF(newest) % 2] = level_of(s->peaks);
+}
+
+/* Of every second, for the gaps and the sentinel. */
+static inline int32_t plain_level_at(const ecgedge_state *s, int64_t position) {
+    return greater(s->plain_levels[LEVEL_OF(position) % 2], LEVEL_FLOOR_UV);
+}
+
+/* Of the seconds that had a QRS, for the stages after those. */
 static inline int32_t level_at(const ecgedge_state *s, int64_t position) {
     return greater(s->levels[LEVEL_OF(position)], LEVEL_FLOOR_UV);
 }

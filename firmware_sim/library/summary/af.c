@@ -8,9 +8,9 @@ static void credit_af(ecgedge_af *af, int64_t until) {
     const int32_t length = (int32_t)(until - af->followed);
     af->followed = until;
     if (af->last_rhythm == ECGEDGE_RHYTHM_AF) {
-        af->length = lesser(af->length + length, SHORTEST_AF_S * HALVES_A_SECOND);
+        af->length = (int16_t)lesser(af->length + length, SHORTEST_AF_S * HALVES_A_SECOND);
         af->break_length = 0;
-    } else if (af->length && (af->break_length += length) > LONGEST_BREAK_S * HALVES_A_SECOND) {
+    } else if (af->length && (af->break_length += (int16_t)length) > LONGEST_BREAK_S * HALVES_A_SECOND) {
         af->length = 0;
     }
     af->found |= af->length == SHORTEST_AF_S * HALVES_A_SECOND;

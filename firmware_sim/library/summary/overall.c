@@ -1,7 +1,7 @@
 /* The rhythm of a recording that is too long for one pool. */
 
 static void add_to_overall(ecgedge_overall *overall, const ecgedge_window *window) {
-    if (window->rhythm == ECGEDGE_RHYTHM_UNREADABLE) return;
+    if (!window->heart_rate_dbpm) return;
     overall->readable++;
     overall->normal += window->rhythm == ECGEDGE_RHYTHM_NORMAL;
     overall->rate_sum_dbpm += window->heart_rate_dbpm;
