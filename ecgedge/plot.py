@@ -1,4 +1,4 @@
-"""A trace on ECG paper, at 25 mm/s and 10 mm/mV, with its beats, episodes and gaps."""
+"""A trace on ECG paper, at 25 mm/s and 10 mm/mV, with its beats, episodes, gaps and noise."""
 
 import io
 import math
@@ -11,16 +11,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ecgedge.errors import InputError
-from ecgedge.events import Beat, Episode, Event, Gap
+from ecgedge.events import Beat, Episode, Event, Gap, Noise
 from ecgedge.files import write_bytes
-from ecgedge.labels import BEATS, ECTOPIC, GAP, RHYTHMS, SPANS
+from ecgedge.labels import BEATS, ECTOPIC, LEVELS, NOISE, RHYTHMS, SPANS
 from ecgedge.stream.summary.median_beat import resampled, without_wander
 from ecgedge.wording import clock
 
 ROW_S, MM_PER_S, MM_PER_MV, MM_PER_INCH = 10, 25, 10, 25.4
 SLIVER_S = 0.2  # a watch's 30 s are a little more, which is not worth a row
 SCALE = f"{MM_PER_S} mm/s, {MM_PER_MV} mm/mV, baseline wander removed"
-COLOURS = {code: label.colour for code, label in (SPANS | RHYTHMS | BEATS).items()}
+COLOURS = {code: label.colour for code, label in (SPANS | RHYTHMS | BEATS | LEVELS).items()}
 _DRAWN_RATE_HZ, _LEAD_IN_S = 250, 3
 _PULSE_MM, _LABELS_MM, _LINE_MM = 5, 5, 5
 _TALLEST_MV, _LONGEST_S = 4.0, 600
@@ -117,7 +117,7 @@ def _trace(signal_mv: np.ndarray, rate_hz: float, start_s: float, end_s: float) 
 def _overlaps(event: Event, start_s: float, end_s: float) -> bool:
     if isinstance(event, Beat):
         return start_s <= event.t < end_s
-    return isinstance(event, Episode | Gap) and event.start < end_s and event.end > start_s
+    return isinstance(event, Episode | Gap | Noise) and event.start < end_s and event.end > start_s
 
 
 def _text(axes: Axes, x_mm: float, y_mm: float, text: str, **style: object) -> None:
@@ -164,11 +164,16 @@ class _Row(NamedTuple):
                     color=COLOURS[event.label],
                     **style,
                 )
-            elif isinstance(event, Episode | Gap):
-                name = event.label if isinstance(event, Episode) else GAP.code
+            elif isinstance(event, Episode | Gap | Noise):
+                name = event.label if isinstance(event, Episode) else event.type
                 colour, edges_mm = COLOURS[name], self.x_mm(np.array([event.start, event.end]))
                 self.axes.fill_between(
-                    edges_mm, self.top_mm, self.top_mm + self.height_mm, color=colour, alpha=0.1, lw=0
+                    edges_mm,
+                    self.top_mm,
+                    self.top_mm + self.height_mm,
+                    color=colour,
+                    alpha=0.2 if name == NOISE else 0.1,
+                    lw=0,
                 )
                 words = (name in SPANS and SPANS[name].on_paper) or name.replace("_", " ")
                 free_mm = max(min(edges_mm[0] + 1, 235), free_mm)

@@ -17,6 +17,7 @@ from ecgedge.errors import InputError
 from ecgedge.io.archives import in_folder
 from ecgedge.io.physionet import signal_files
 from ecgedge.io.reading import given_mv_per_value
+from ecgedge.labels import LEVELS
 from ecgedge.limits import checked_rate_hz
 from ecgedge.stream.summary.intervals import IntervalMeter
 from ecgedge.text import anonymous
@@ -48,14 +49,16 @@ def run(
                     progress.advance(bar, len(chunk))
         results.write_summary(files)
         rhythms: Counter[str | None] = Counter()
+        levels: Counter[str | None] = Counter()
         errors: list[str] = []
         for row in results.rows(files):
             rhythms[row.get("rhythm")] += 1
+            levels[row.get("attention")] += 1
             errors += [row["error"]] if "error" in row and len(errors) < _ERRORS_NAMED else []
     counts = {"files": len(files), "skipped": len(files) - len(remaining), "recordings": rhythms.total()}
-    return (
-        {"out": str(out)} | counts | {"failed": rhythms.pop(None, 0), "rhythms": dict(rhythms), "first_errors": errors}
-    )
+    counts["failed"] = rhythms.pop(None, 0)
+    attention = {code: levels[code] for code in reversed(LEVELS) if levels[code]}
+    return {"out": str(out), **counts, "rhythms": dict(rhythms), "attention": attention, "first_errors": errors}
 
 
 def _identity(options: Options) -> bytes:

@@ -24,7 +24,7 @@ _FIGURES = ("duration_s", "rhythm", "reason", "heart_rate_bpm", "min_heart_rate_
 _MORE_FIGURES = ("af_burden", "readable_fraction", "sdnn_ms", "rmssd_ms")
 COLUMNS = (
     *("file", "recording", "error", "device", "device_verdict", "start_time", "lead", "rate_hz"),
-    *(*_FIGURES, "beats", *_MORE_FIGURES, "episodes", "flagged"),
+    *(*_FIGURES, "beats", *_MORE_FIGURES, "episodes", "flagged", "attention"),
 )
 
 
@@ -115,7 +115,7 @@ def _file(file: Input, options: Options) -> tuple[list[parts.Row], list[pa.Table
 def _row(recording: "Recording", summary: "Summary") -> parts.Row:
     row = {name: getattr(recording, name) for name in ("device", "device_verdict", "lead", "rate_hz")}
     row["start_time"] = recording.start_time and recording.start_time.isoformat()
-    row |= {name: getattr(summary, name) for name in (*_FIGURES, *_MORE_FIGURES)}
+    row |= {name: getattr(summary, name) for name in (*_FIGURES, *_MORE_FIGURES, "attention")}
     row |= {f"beats_{label}": count for label, count in summary.beats.items()} | summary.intervals
     if not recording.is_other_lead:
         row |= {"flagged": ";".join(summary.flagged)} | {f"p_{name}": each for name, each in summary.findings.items()}

@@ -62,6 +62,8 @@ def batch(
         verdicts = [f"{count:,} {printable(name)}" for name, count in counts["rhythms"].items()]
         verdicts += [f"{counts['failed']:,} failed (see the column error)"] * bool(counts["failed"])
         print(f"Recordings: {', '.join(verdicts)}")
+        if counts["attention"]:
+            print("Attention: " + ", ".join(f"{count:,} {code}" for code, count in counts["attention"].items()))
         print(f"Files: {counts['files'] - counts['skipped']:,} analysed, {counts['skipped']:,} skipped as already done")
         print(printable(f"Wrote {out / 'summary.csv'}, and the beats in {out / 'beats'}"), NOTICE, sep="\n")
     raise typer.Exit(2 if counts["failed"] else 0)

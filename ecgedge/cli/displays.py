@@ -7,9 +7,10 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from ecgedge.events import Beat, Episode, Event, Gap, Window
+from ecgedge.events import Alert, Beat, Episode, Event, Gap, Noise, Window
 from ecgedge.io import Recording
 from ecgedge.io.writers import JsonEncoder
+from ecgedge.labels import EPISODES, LEVELS
 
 
 class Display(AbstractContextManager):
@@ -50,6 +51,8 @@ def _line(event: Event) -> str | None:
             return f"{event.end:9.2f} s  window {event.rhythm}{rate}"
         case Episode():
             return f"{event.end:9.2f} s  {event.label} since {event.start:.2f} s"
-        case Gap():
-            return f"{event.end:9.2f} s  gap since {event.start:.2f} s"
+        case Gap() | Noise():
+            return f"{event.end:9.2f} s  {event.type} since {event.start:.2f} s"
+        case Alert():
+            return f"{event.t:9.2f} s  ALERT {event.label}: {EPISODES[event.label].alert}; {LEVELS['urgent'].words}"
     return None

@@ -10,12 +10,12 @@ from rich.text import Text
 
 from ecgedge.cli.common import console
 from ecgedge.cli.displays import Display
-from ecgedge.cli.summary import rhythm_text
-from ecgedge.events import Beat, Event, Summary, Window
-from ecgedge.labels import ECTOPIC
+from ecgedge.cli.summary import STYLES, rhythm_text
+from ecgedge.events import Alert, Beat, Event, Summary, Window
+from ecgedge.labels import BEATS, LEVELS, Attention
 from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.stream.signal.filters import Conditioner
-from ecgedge.wording import clock
+from ecgedge.wording import alert_line, clock
 
 _SPAN_S = 8
 _HEIGHT = 9
@@ -32,6 +32,7 @@ class Monitor(Display):
         self._now_s = 0.0
         self._beats: deque[Beat] = deque(maxlen=64)
         self._window: Window | None = None
+        self._alerted = False
         self._drawn_s = 0.0
         self._live = Live(
             Text("Waiting for samples. Ctrl-C ends."), console=console(), auto_refresh=False, transient=True
@@ -50,6 +51,8 @@ class Monitor(Display):
                 self._beats.append(event)
             elif isinstance(event, Window):
                 self._window = event
+            elif isinstance(event, Alert):
+                self._alert(event)
             elif isinstance(event, Summary):
                 self._live.stop()
         self._report.show(events)
@@ -62,16 +65,25 @@ class Monitor(Display):
             self._drawn_s = time.monotonic()
             self._live.update(self._frame(min(self._live.console.width - 1, 200)), refresh=True)
 
+    def _alert(self, alert: Alert) -> None:
+        """It stays above the trace. The last window is out of date, so it is no longer shown."""
+        words = f"{alert_line(alert)}: {LEVELS['urgent'].words}"
+        self._live.console.print(Text.assemble((" URGENT ", STYLES[Attention.URGENT]), " ", (words, "bold red")))
+        self._live.console.bell()
+        self._window, self._alerted = None, True
+
     def _frame(self, width: int) -> Text:
         marks = Text(" " * width)
         for beat in self._beats:
             column = int((1 - (self._now_s - beat.t) / _SPAN_S) * width)
             if 0 <= column < width:
-                mark = Text(beat.label, "bold red" if beat.label in ECTOPIC else "green")
+                mark = Text(
+                    beat.label, "bold red" if BEATS[beat.label].ectopic else STYLES[BEATS[beat.label].attention]
+                )
                 marks = marks[:column] + mark + marks[column + 1 :]
         window = self._window
         rate = f"{window.heart_rate_bpm:.0f}" if window and window.heart_rate_bpm else "--"
-        rhythm = rhythm_text(window.rhythm) if window else "Listening"
+        rhythm = rhythm_text(window.rhythm) if window else "Listening" * (not self._alerted)
         status = Text.assemble(f"{clock(self._now_s)}   {rate} bpm   ", rhythm, ("   Ctrl-C ends", "dim"))
         return Text("\n").join((status, Text(plot(self._trace_uv, width, _HEIGHT)), marks))
 

@@ -15,14 +15,14 @@ from ecgedge.events import Event, Summary, Window
 from ecgedge.io import Recording
 from ecgedge.labels import RHYTHMS, Attention
 from ecgedge.text import printable
-from ecgedge.wording import Facts, about, clock, started
+from ecgedge.wording import Facts, about, clock, coverage, started
 
-_STYLES = {Attention.UNKNOWN: "bright_black", Attention.NONE: "green", Attention.MINOR: "yellow"}
+STYLES = dict(zip(Attention, ("bright_black", "green", "yellow", "red", "bold white on red"), strict=True))
 _ROWS = 12
 
 
-def rhythm_text(rhythm: str) -> Text:
-    return Text(RHYTHMS[rhythm].words, _STYLES.get(RHYTHMS[rhythm].attention, "red"))
+def rhythm_text(rhythm: str, attention: str | None = None) -> Text:
+    return Text(RHYTHMS[rhythm].words, STYLES[Attention.of(attention) if attention else RHYTHMS[rhythm].attention])
 
 
 class Closing(Display):
@@ -52,12 +52,13 @@ class Closing(Display):
             self._first_windows.append(window)
 
     def _line(self, summary: Summary) -> Text:
-        recording, rhythm = self._recording, rhythm_text(summary.rhythm)
+        recording, rhythm = self._recording, rhythm_text(summary.rhythm, summary.attention)
         rhythm.align("left", 20)
         rate = f"{summary.heart_rate_bpm:3.0f} bpm" if summary.heart_rate_bpm else ""
         said = f"device: {printable(recording.device_verdict)}" if recording.device_verdict else ""
         lead = f" (lead: {recording.lead})" if recording.is_other_lead else ""
-        why = f"{summary.reason}  " if summary.reason else ""
+        level = summary.attention if Attention.of(summary.attention) > Attention.MINOR else None
+        why = "".join(f"{each.strip()}  " for each in (level, coverage(summary), summary.reason) if each)
         return Text.assemble(
             f"{self._number:>4}  {started(recording) or '':16}  ", rhythm, f"{rate:9}{why}{said}{lead}"
         )
@@ -67,9 +68,8 @@ class Closing(Display):
         facts.add_column(style="bold", no_wrap=True)
         for title, lines in self._facts.rows(summary).items():
             text = Text("\n".join(map(printable, lines)))
-            if title == "Rhythm":
-                verdict = rhythm_text(summary.rhythm)
-                text.stylize(verdict.style, 0, len(verdict))
+            if word := {"Rhythm": RHYTHMS[summary.rhythm].words, "Attention": summary.attention}.get(title):
+                text.stylize(STYLES[Attention.of(summary.attention)], 0, len(word))
             facts.add_row(title, text)
         number = "" if self._number is None else f"Recording {self._number}, "
         heading = Text("\n" * bool(self._number) + f"{number}{about(self._recording, summary)}\n", "bold")

@@ -11,7 +11,7 @@ from typing import Protocol
 import msgspec
 import numpy as np
 
-from ecgedge.events import SCHEMA, Beat, Episode, Event, Gap, Summary
+from ecgedge.events import SCHEMA, Alert, Beat, Episode, Event, Gap, Noise, Summary
 from ecgedge.io.recording import Recording
 from ecgedge.labels import EPISODES
 
@@ -21,7 +21,7 @@ _RHYTHM_NOTES = {
     for label in sorted(EPISODES.values(), key=lambda label: -label.precedence)
     if label.annotation
 }
-_UNREADABLE_SUBTYPE = -1
+_SUBTYPES = {Gap: -1, Noise: 1}  # of WFDB's mark of signal quality: unreadable, and noise in the first signal
 
 
 class Encoder(Protocol):
@@ -60,7 +60,9 @@ class CsvEncoder:
         for event in events:
             if isinstance(event, Beat):
                 rows.append((self._number, "beat", event.label, event.t, None, event.confidence, event.rr_ms))
-            elif isinstance(event, Episode | Gap):
+            elif isinstance(event, Alert):
+                rows.append((self._number, event.type, event.label, event.t, None, None, None))
+            elif isinstance(event, Episode | Gap | Noise):
                 rows.append(
                     (self._number, event.type, getattr(event, "label", None), event.start, event.end, None, None)
                 )
@@ -93,8 +95,8 @@ class WfdbEncoder:
             match event:
                 case Beat():
                     self._notes.append((event.t, event.label, 0, ""))
-                case Gap():
-                    self._notes += [(event.start, "~", _UNREADABLE_SUBTYPE, ""), (event.end, "~", 0, "")]
+                case Gap() | Noise():
+                    self._notes += [(event.start, "~", _SUBTYPES[type(event)], ""), (event.end, "~", 0, "")]
                 case Episode() if event.label in _RHYTHM_NOTES:
                     self._rhythms.append(event)
                 case Episode():

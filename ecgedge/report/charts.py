@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
+from itertools import product
 from typing import Any
 
 import matplotlib
@@ -15,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ecgedge.events import Summary
-from ecgedge.labels import AF, BEATS, ECTOPIC, OTHER, RHYTHMS, UNREADABLE, N
+from ecgedge.labels import AF, BEATS, ECTOPIC, OTHER, RHYTHMS, VT_VF, N
 from ecgedge.plot import COLOURS
 from ecgedge.result import Result
 from ecgedge.stream.summary.intervals import IntervalMeter
@@ -32,6 +33,7 @@ _STYLE: Any = {
 }
 WIDE_INCHES, NARROW_INCHES = 10.0, 3.6
 _INK = "#222222"
+_OUTLINED = (AF, VT_VF)
 _BINS, _BEAT_BY_BEAT_S, _MOST_DOTS = 400, 300, 500
 _TICKS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400, 28800, 86400, 604800)
 
@@ -82,13 +84,13 @@ def over_time(result: Result, width_inches: float) -> Figure:
     axes.set_axisbelow(True)
     for label, spans_s in _ribbon(result).items():
         # The outline keeps a short episode visible in a long day.
-        style: dict[str, Any] = {"color": COLOURS[label], "linewidth": 0.8 * (label == AF), "clip_on": False}
+        style: dict[str, Any] = {"color": COLOURS[label], "linewidth": 0.8 * (label in _OUTLINED), "clip_on": False}
         axes.broken_barh(spans_s, (-0.11, 0.09), transform=axes.get_xaxis_transform(), **style)
     return figure
 
 
 def _ribbon(result: Result) -> dict[str, list[tuple[float, float]]]:
-    """By rhythm, each span's start and length. AF is drawn last, and only where there is an episode."""
+    """By rhythm, each span's start and length. AF, VT and VF are drawn last, and only where there is an episode."""
     step_s = result.summary.duration_s / _BINS
     rhythms = result.rhythm_at((np.arange(_BINS) + 0.5) * step_s)
     rhythms[rhythms == AF] = OTHER
@@ -96,7 +98,10 @@ def _ribbon(result: Result) -> dict[str, list[tuple[float, float]]]:
     spans_s: dict[str, list[tuple[float, float]]] = {label: [] for label in RHYTHMS if label != AF}
     for first, count in zip(firsts, np.diff(firsts, append=_BINS), strict=True):
         spans_s[rhythms[first]].append((first * step_s, count * step_s))
-    return spans_s | {AF: [(each.start, each.end - each.start) for each in result.episodes if each.label == AF]}
+    return spans_s | {
+        label: [(each.start, each.end - each.start) for each in result.episodes if each.label == label]
+        for label in _OUTLINED
+    }
 
 
 def poincare(result: Result) -> Figure | None:
@@ -138,15 +143,13 @@ def median_beat(result: Result) -> Figure | None:
 def history(times: Sequence[datetime] | Sequence[int], summaries: Sequence[Summary], width_inches: float) -> Figure:
     """A dot for each recording. One with no heart rate is a tick at the bottom."""
     figure, axes = _axes(width_inches, 2.4)
-    for label in sorted(RHYTHMS, key=lambda label: label == AF):
+    for label, rated in product(sorted(RHYTHMS, key=lambda label: label == AF), (False, True)):
         these = [
             (time, each.heart_rate_bpm or 0.03)
             for time, each in zip(times, summaries, strict=True)
-            if each.rhythm == label
+            if each.rhythm == label and bool(each.heart_rate_bpm) == rated
         ]
-        style: dict[str, Any] = (
-            {"marker": "|", "transform": axes.get_xaxis_transform()} if label == UNREADABLE else {"marker": "o"}
-        )
+        style: dict[str, Any] = {"marker": "o"} if rated else {"marker": "|", "transform": axes.get_xaxis_transform()}
         style |= {"markersize": 3 if len(times) > _MOST_DOTS else 5, "rasterized": len(times) > _MOST_DOTS}
         if these:
             axes.plot(*zip(*these, strict=True), linestyle="", color=COLOURS[label], alpha=0.8, **style)

@@ -45,7 +45,7 @@ def recording_page(recording: Recording, result: Result) -> str:
 def history_page(entries: Sequence[Entry], failed: Sequence[int], new_stream: Callable[..., Stream]) -> str:
     """Every recording has a row. The latest, and then the gravest, are shown in full."""
     latest_first = sorted(entries, key=lambda each: (each.time or datetime.min, -each.number), reverse=True)
-    gravest = sorted(latest_first[1:], key=lambda each: -labels.RHYTHMS[each.summary.rhythm].attention)
+    gravest = sorted(latest_first[1:], key=lambda each: -labels.Attention.of(each.summary.attention))
     shown = {each.number for each in (latest_first[0], *gravest[: _MOST_SHOWN - 1])}
     dated = all(each.time for each in entries)
     times: list[Any] = [each.time if dated else each.number for each in entries]
@@ -64,6 +64,7 @@ def history_page(entries: Sequence[Entry], failed: Sequence[int], new_stream: Ca
         failed=failed,
         span=dated and f"{min(times):%Y-%m-%d} to {max(times):%Y-%m-%d}",
         counts=Counter(each.summary.rhythm for each in entries),
+        urgent=[each.number for each in latest_first if each.summary.attention == labels.Attention.URGENT.code],
         said=[name for name, _ in Counter(name for name, _ in pairs.elements() if name).most_common(_MOST_SHOWN)],
         pairs=pairs,
         chart=chart,
@@ -78,7 +79,7 @@ def _detail(recording: Recording, result: Result, most_strips: int | None) -> di
     figures = {"Poincaré plot": charts.poincare(result), "Median normal beat": charts.median_beat(result)}
     return {
         "about": wording.about(recording, summary),
-        "rhythm": summary.rhythm,
+        "level": summary.attention or summary.rhythm,
         "facts": wording.facts_of(recording, result.events, summary),
         "whole": summary.duration_s <= WHOLE_S,
         "strips": [(strip, _rows(result, strip)) for strip in strips],

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ecgedge.events import Episode, Gap
-from ecgedge.labels import ECTOPIC, GAP, SPANS
+from ecgedge.events import Episode, Gap, Noise
+from ecgedge.labels import ECTOPIC, EPISODES, SPANS
 from ecgedge.plot import ROW_S
 from ecgedge.result import Result
 from ecgedge.wording import length
@@ -41,14 +41,15 @@ def strips_of(result: Result) -> list[Strip]:
     return list(chosen.values())
 
 
-def longest_of(result: Result, label: str) -> list[Episode | Gap]:
-    spans = [*result.gaps] if label == GAP.code else [each for each in result.episodes if each.label == label]
-    return sorted(spans, key=lambda each: each.start - each.end)
+def longest_of(result: Result, label: str) -> list[Episode | Gap | Noise]:
+    spans: list[Episode | Gap | Noise] = [*result.episodes, *result.gaps, *result.noise]
+    named = (each for each in spans if getattr(each, "label", each.type) == label)
+    return sorted(named, key=lambda each: each.start - each.end)
 
 
 def _episodes(result: Result) -> Iterator[list[Strip]]:
     for code, label in SPANS.items():
-        longest, rows = longest_of(result, code)[: 1 if label is GAP else _EACH_KIND], label.strip_rows
+        longest, rows = longest_of(result, code)[: _EACH_KIND if code in EPISODES else 1], label.strip_rows
         yield [
             Strip(f"{label.words} of {length(each.end - each.start)}", each.start - _LEAD_IN_S * rows, ROW_S * rows)
             for each in longest

@@ -37,6 +37,7 @@ FIELDS = {
             "sdnn_ms",
             "rmssd_ms",
             "intervals",
+            "attention",
         ),
     ],
 }

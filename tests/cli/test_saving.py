@@ -30,13 +30,13 @@ def test_each_format_holds_the_streams_events(cli, file, tmp_path):
     assert len(table["gap"]) == len(result.gaps) > 0
 
     notes = wfdb.read_annotations(tmp_path / "x.ann")
-    beats = np.isin(notes.symbol, list("NSV"))
+    beats = np.isin(notes.symbol, list("NSVQ"))
     assert notes.fs == 250
     assert notes.sample[beats].tolist() == result.r_peaks.tolist()
     assert np.array(notes.symbol)[beats].tolist() == result.beat_labels.tolist()
     af = next(each for each in result.episodes if each.label == "af")
     assert notes.sample[notes.aux_note.index("(AFIB")] == round(af.start * 250)
-    assert notes.symbol.count("~") == 2 * len(result.gaps)
+    assert notes.symbol.count("~") == 2 * len(result.gaps + result.noise)
 
 
 def test_a_recording_with_no_beats_is_saved_too(cli, tmp_path):
