@@ -22,6 +22,7 @@ from ecgedge.evaluate.findings import finding_scores
 from ecgedge.evaluate.noise import NOISE, with_noise
 from ecgedge.evaluate.outcome import Outcome, outcomes_of
 from ecgedge.evaluate.rhythm import rhythm_scores
+from ecgedge.evaluate.safety import safety_scores
 from ecgedge.result import analyze
 from ecgedge.runtime.backends import FIRMWARE_BACKENDS
 from ecgedge.runtime.models import Models
@@ -31,7 +32,7 @@ NOISY = "mitdb+noise"
 SKIP_S = {"mitdb": 300.0, NOISY: 300.0, "svdb": 300.0}
 POOLED = "pooled"
 UNDIAGNOSED = ("cinc2017",)  # its findings are only implied by its verdicts: fit to train on, but not to score
-_SCORED = tuple(name for name in CORPORA if name != "nstdb")
+_SCORED = tuple(name for name in CORPORA if name not in ("nstdb", "vfdb"))  # those have scenes instead
 
 Part = Split | Literal["all"]
 
@@ -58,6 +59,12 @@ def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, p
                 scores["episodes"][name] = episode_scores(annotated, SKIP_S.get(name, 0.0))
         if judged := [each for each in outcomes if each.record.rhythms]:
             scores["rhythm"][name] = rhythm_scores(judged)
+    scores |= safety_scores(
+        partial(_records_of, data, split),
+        sets,
+        lambda name, records: outcomes_of(progress.track(records, description=name), run),
+        SKIP_S,
+    )
     diagnosed = _diagnosed_sets(sets)
     if len(diagnosed) > 1:
         diagnosed[POOLED] = list(chain(*diagnosed.values()))
@@ -66,12 +73,12 @@ def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, p
             scores["findings"][name] = found
     present = {name for outcomes in diagnosed.values() for each in outcomes for name in each.record.findings}
     scores["not_assessed"] = sorted(present - {finding.name for finding in window.assessed.values()})
-    if not sets:
+    if not (sets or scores["emergencies"]):
         raise InputError(
             f"{data} has no {split} records: no {DEFAULT_NAME}, and no folder named {', '.join(_SCORED)}. "
             "See docs/evaluation.md."
         )
-    if not any(scores[kind] for kind in ("beats", "rhythm", "findings")):
+    if not any(scores[kind] for kind in ("beats", "rhythm", "findings", "emergencies")):
         raise InputError(
             f"The {split} records of {data} have no rhythm label, and none that this bundle assesses with records "
             "on both sides. docs/own-data.md shows how to train on a new label."
@@ -94,12 +101,17 @@ def _diagnosed_sets(sets: dict[str, list[Outcome]]) -> dict[str, list[Outcome]]:
     }
 
 
-def labelled_sets(data: Path, split: Part) -> Iterator[tuple[str, Iterable[Record]]]:
+def _read(data: Path, split: Part, name: str) -> Iterator[Record]:
     parts = get_args(Split) if split == "all" else (split,)
+    return chain.from_iterable(read_corpus(data, name, part) for part in parts)
 
-    def records(name: str) -> Iterator[Record]:
-        return chain.from_iterable(read_corpus(data, name, part) for part in parts)
 
+def _records_of(data: Path, split: Part, name: str) -> list[Record]:
+    return list(_read(data, split, name)) if (data / name).is_dir() else []
+
+
+def labelled_sets(data: Path, split: Part) -> Iterator[tuple[str, Iterable[Record]]]:
+    records = partial(_read, data, split)
     if table_path(data, DEFAULT_NAME).exists():
         yield "table", records(DEFAULT_NAME)
     for name in _SCORED:

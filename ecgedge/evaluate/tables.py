@@ -36,6 +36,7 @@ _DETECTION = (
     Column("Precision", "precision", ".2%"),
     Column("F1", "f1", ".2%"),
     Column("Time declined", "declined", ".1%", -1),
+    Column("Labelled Q", "unclassified", ".2%", -1),
 )
 _CLASS = (
     _count("Beats", "count"),
@@ -81,6 +82,24 @@ _FINDINGS = (
     Column("Flag sensitivity", "sensitivity", ".2f"),
     Column("Flag specificity", "specificity", ".3f"),
 )
+_EMERGENCIES = (
+    _count("Count", "count"),
+    Column("Found", "found", ".1%"),
+    Column("Called normal", "called_normal", ".1%", -1),
+)
+_URGENT = (_count("Recordings", "count"), Column("Urgent", "urgent", ".2%", -1))
+_ALERTS = (
+    _count("Hours", "hours"),
+    _count("Alerts", "alerts"),
+    _count("False", "false"),
+    Column("False a day", "false_a_day", ".1f", -1),
+)
+_MOTION = (
+    _count("Bursts", "bursts"),
+    Column("False S and V a burst", "false_a_burst", ".3f", -1),
+    Column("Labelled Q in it", "unclassified", ".1%", 0),
+    Column("N away from it", "away_stay_normal", ".1%"),
+)
 _REFERENCES = {"annotated": "annotations", "rule": "rule"}
 
 
@@ -119,6 +138,10 @@ def tables(scores: Scores, subgroups: bool = False) -> Iterator[ScoreTable]:
         ("Beat detection", _DETECTION, beats),
         ("Beat classes", _CLASS, classes),
         ("Episodes", _EPISODES, episodes),
+        ("Emergencies", _EMERGENCIES, scores["emergencies"]),
+        ("Called urgent", _URGENT, scores["urgent"]),
+        ("Alerts", _ALERTS, scores["alerts"]),
+        ("Motion", _MOTION, scores["motion"]),
         ("Verdicts", _VERDICTS, rhythm),
         ("AF", _AF, rhythm),
         ("Normal recordings", _NORMAL, rhythm),

@@ -38,6 +38,19 @@ def test_the_shipped_bundle_is_as_good_as_its_cards_say(scores):
     assert compared > 200
 
 
+def test_the_targets_for_emergencies_false_alarms_and_noise_are_met(scores):
+    found, urgent, ds2 = scores["emergencies"], scores["urgent"], scores["beats"]["mitdb"]
+    assert found["vfdb: strips of VT or VF"]["found"] >= 0.95
+    assert {name: each["called_normal"] for name, each in found.items()} == dict.fromkeys(found, 0)
+    assert urgent["cinc2017"]["urgent"] <= 0.003
+    assert urgent["cinc2017, normal"]["urgent"] <= 0.001
+    assert urgent["nstdb"]["urgent"] == 0
+    assert sum(each["false"] for each in scores["alerts"].values()) <= 1
+    assert min(each["away_stay_normal"] for each in scores["motion"].values()) >= 0.98
+    assert ds2["unclassified"] <= 0.005
+    assert ds2["classes"]["V"]["f1"] >= 0.96
+
+
 def test_the_findings_that_are_reported_are_those_that_meet_the_recipes_rule(scores):
     rule = Bundle.open().manifest.models["window"].recipe["report"]
     labels, reported = scores["findings"]["pooled"]["labels"], ecgedge.analyze(ecg()[0], 512).findings.keys()
