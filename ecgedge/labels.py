@@ -110,7 +110,7 @@ _EPISODES = (
         VT_VF,
         "Ventricular tachycardia or fibrillation",
         Attention.URGENT,
-        _RED,
+        "#4a0000",
         heading="VT or VF",
         counted="spell{s} of ventricular tachycardia or fibrillation",
         annotation="(VT",

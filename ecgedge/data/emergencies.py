@@ -83,14 +83,23 @@ def fibrillation(count: int, rate_hz: float, rng: np.random.Generator) -> np.nda
     return size * (np.sin(phase) + rng.uniform(0, 0.35) * np.sin(2 * phase + rng.uniform(0, 7))) / 2
 
 
+def pacing(count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
+    """Spikes of a pacemaker that goes on firing in VT or VF, as a recorder smears them."""
+    times_s, period = np.arange(round(0.3 * rate_hz)) / rate_hz, rng.uniform(0.7, 1.1) * rate_hz
+    spike = np.exp(-0.5 * (times_s / rng.uniform(0.005, 0.014) - 3) ** 2)
+    wave = spike - rng.uniform(0, 0.8) * (1 - np.exp(-times_s / 0.04)) ** 3 * np.exp(-times_s / rng.uniform(0.05, 0.15))
+    starts = np.arange(rng.uniform(0, period), count, period)
+    return rng.choice([-1, 1]) * repeated(wave, starts[rng.random(len(starts)) < rng.uniform(0.4, 1)], count)
+
+
 def swaying(count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarray:
-    """Motion that is smooth like VT and VF, but slower or less orderly: a band of noise, or the steps of a walk."""
+    """Motion that is smooth like VT and VF, but slower: a band of noise, or the steps of a walk."""
     if rng.random() < 0.25:
-        phase = 2 * np.pi * (rng.uniform(0.5, 2.7) * (1 + 0.04 * wandering(count, rate_hz, rng))).cumsum() / rate_hz
+        phase = 2 * np.pi * (rng.uniform(0.5, 1.8) * (1 + 0.04 * wandering(count, rate_hz, rng))).cumsum() / rate_hz
         wave = np.sin(phase) + rng.uniform(0, 0.2) * np.sin(2 * phase + rng.uniform(0, 7))
         return wave * np.exp(rng.uniform(0, 0.4) * wandering(count, rate_hz, rng))
-    band_hz = np.exp(rng.uniform(np.log(0.05), 0)), np.exp(rng.uniform(np.log(1.1), np.log(5.5)))
-    sections = signal.butter(rng.integers(1, 4), band_hz, "bandpass", fs=rate_hz, output="sos")
+    band_hz = np.exp(rng.uniform(np.log(0.05), 0)), rng.uniform(1.05, 1.5)
+    sections = signal.butter(rng.integers(1, 3), band_hz, "bandpass", fs=rate_hz, output="sos")
     wave = signal.sosfilt(sections, rng.standard_normal(2 * count))[count:]
     return wave / wave.std()
 

@@ -88,6 +88,11 @@ class Clip:
         self._allow(share > 0, *states)
         self._require(share > 0.8, *states)
 
+    def add_pacing(self) -> None:
+        size_mv = np.ptp(np.quantile(self.lead_mv, [0.05, 0.95])) * self._rng.uniform(0.5, 2.5)
+        self.lead_mv = self.lead_mv + size_mv * emergencies.pacing(len(self.lead_mv), self.rate_hz, self._rng)
+        self._allow(~self._may_be(VT_VF), NOISE)
+
     def end_in_silence(self) -> None:
         start_s = self._rng.uniform(3, CLIP_S - 3)
         self._replace(self._times_s >= start_s, self._baseline_mv())
@@ -114,7 +119,7 @@ class Clip:
         rng, self._size_mv = self._rng, _LOUD_MV / _HARMFUL
         self.lead_mv = self._baseline_mv()
         self._require(self._seconds >= 0, SILENCE)
-        noise_mv = self._draw(0.4) * np.exp(rng.uniform(np.log(0.006), 0.7))
+        noise_mv = self._draw(0.2) * np.exp(rng.uniform(np.log(0.006), 0.7))
         if rng.random() < 0.06:  # a tone, but none that could be ventricular flutter
             tone_hz = rng.uniform(0.4, 1.9) if rng.random() < 0.5 else rng.uniform(11, 40)
             noise_mv = 0.1 * noise_mv + rng.uniform(0.1, 2) * np.sin(2 * np.pi * tone_hz * self._times_s)
@@ -132,11 +137,11 @@ class Clip:
     def add_noise(self) -> None:
         """Throughout or in a burst. Some is tremor, which is like VF but for the beats that go on in it."""
         rng, count = self._rng, len(self.lead_mv)
-        noise_mv = self._draw(0.15)
-        if rng.random() < 0.14 and self._may_be(ECG).all():
+        noise_mv = self._draw(0.06)
+        if rng.random() < 0.07 and self._may_be(ECG).all():
             rough = emergencies.wandering(count, rng.uniform(0.03, 0.15) * self.rate_hz, rng)
             shaking = 1.2 * emergencies.fibrillation(count, self.rate_hz, rng) if rng.random() < 0.6 else rough
-            noise_mv, gain = rng.uniform(0, 0.3) * noise_mv + shaking, np.exp(rng.uniform(-3, -0.15))
+            noise_mv, gain = rng.uniform(0, 0.3) * noise_mv + shaking, np.exp(rng.uniform(-3.3, -1.3))
         elif rng.random() < 0.55:
             start_s, length_s, ramp_s = rng.uniform(-4, CLIP_S), rng.uniform(0.4, 7), rng.uniform(0.02, 0.5)
             inside = np.minimum(self._times_s - start_s, start_s + length_s - self._times_s).clip(0, ramp_s) / ramp_s

@@ -22,13 +22,13 @@ _VT_VF_PIECES = 6  # for each piece that holds some: there are few patients
 _SCENES = {
     "plain": 0.4,
     "pause": 0.19,
-    "vt_vf": 0.14,
-    "svt": 0.05,
+    "vt_vf": 0.18,
+    "svt": 0.03,
     "lead off": 0.07,
-    "no heart": 0.09,
+    "no heart": 0.07,
     "contact": 0.06,
 }
-_WIDE, _NARROW = 0.55, 0.62  # steepness
+_WIDE, _NARROW = 0.62, 0.66  # steepness
 _UNSURE = "?"  # a beat that the shipped stages found, and doubt
 
 
@@ -96,6 +96,8 @@ class SentinelSampler(Sampler):
             changes[scene]()
         elif clip.is_all_vt_vf and self._sometimes(0.1):
             clip.end_in_silence()
+        if (scene == "vt_vf" or clip.is_all_vt_vf) and self._sometimes(0.22):
+            clip.add_pacing()
         if self._sometimes({"pause": 0.3, "plain": 0.7}.get(scene, 0.5)):
             clip.add_noise()
             if scene == "plain" and clip.is_slightly_noisy and clip.has_beats:
@@ -128,7 +130,7 @@ class SentinelSampler(Sampler):
         rng, count, kind = self.rng, len(clip.lead_mv), self.rng.random()
         if kind < 0.4 and self._real_vt_vf:
             real = augment.pick_lead(self._real_vt_vf[rng.integers(len(self._real_vt_vf))], rng)
-            positions = rng.uniform(0, 8) + np.arange(count) / clip.rate_hz * rng.uniform(0.85, 1.3)
+            positions = rng.uniform(0, 8) + np.arange(count) / clip.rate_hz * rng.uniform(0.6, 1.3)
             wave = np.interp(positions * real.rate_hz, np.arange(real.leads_mv.shape[1]), real.leads_mv[0])
             clip.put_rhythm((wave - wave.mean()) / (3 * wave.std() + 1e-6) * np.exp(rng.uniform(-0.7, 0.9)), VT_VF)
         elif kind < 0.87 and self._wide_donors:

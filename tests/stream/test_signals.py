@@ -140,7 +140,9 @@ NOTHING = {
     "white_noise": lambda t, rng: rng.normal(0, 0.3, len(t)),
     "huge_noise": lambda t, rng: rng.normal(0, 300, len(t)),
     "brown_noise": lambda t, rng: rng.normal(0, 0.02, len(t)).cumsum(),
-    "swaying": lambda t, rng: sosfilt(butter(2, (0.5, 3), "band", fs=1 / t[1], output="sos"), rng.normal(0, 3, len(t))),
+    "swaying": lambda t, rng: sosfilt(
+        butter(2, (0.3, 1.2), "band", fs=1 / t[1], output="sos"), rng.normal(0, 3, len(t))
+    ),
     "hum": lambda t, rng: np.sin(2 * np.pi * 50 * t),
     "sway": lambda t, rng: np.sin(2 * np.pi * 1.2 * t),
     "all_nan": lambda t, rng: np.nan * t,

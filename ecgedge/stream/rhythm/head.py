@@ -13,7 +13,7 @@ from ecgedge.runtime.models import ModelEntry
 from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES
 
 SHORTEST_S = 8  # of a window
-ENOUGH_S = 10  # usable ones, however long it is
+FEWEST_USABLE_S, ENOUGH_S = 4, 10  # between those, a third of a window must be usable
 AF_MARGIN = 24  # logit steps by which `other` must lead `af` to become `normal`
 REGULAR_CHANGE = 32  # of the statistic "change": 19%
 
@@ -33,11 +33,9 @@ class Pool(NamedTuple):
     interval_sum: int
     largest_change: int
 
-    def is_credible(self, warmup_s: int) -> bool:
+    def is_credible(self) -> bool:
         """Whether there is enough signal, and enough sure beats: noise yields few, and doubtful ones."""
-        enough = self.usable_s >= SHORTEST_S - warmup_s and 3 * self.usable_s >= min(
-            self.stop_s - self.start_s, 3 * ENOUGH_S
-        )
+        enough = self.usable_s >= FEWEST_USABLE_S and 3 * self.usable_s >= min(self.stop_s - self.start_s, 3 * ENOUGH_S)
         sure = self.sure
         return enough and min(sure, self.intervals) >= 2 and 3 * sure >= self.beats and 5 * sure >= self.usable_s
 

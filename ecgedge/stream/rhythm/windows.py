@@ -77,7 +77,7 @@ class Windows:
         beats = pool_beats(self._beat_rows[0], first_beats, stop_beats, usable_s)
         rows = zip(starts_s, stops_s, usable_s.tolist(), beats.totals.tolist(), strict=True)
         pools = [Pool(start_s, stop_s, seconds, *totals) for start_s, stop_s, seconds, totals in rows]
-        credible = [pool.is_credible(self._warmup_s) for pool in pools]
+        credible = [pool.is_credible() for pool in pools]
         if not any(credible):
             return [declined(pool, duration_s) for pool in pools]
         logits = self._head.logits(signal[credible], beats.features[credible])

@@ -8,7 +8,7 @@ static void judge(ecgedge_state *s, const pool *p, int32_t length_s, ecgedge_win
     window->rhythm = ECGEDGE_RHYTHM_UNREADABLE;
 
     /* The head is asked only with enough signal, and enough sure beats: noise yields few, and doubtful ones. */
-    const int enough = usable_s >= SHORTEST_S - WARMUP_S && 3 * usable_s >= lesser(length_s, 3 * ENOUGH_S);
+    const int enough = usable_s >= FEWEST_USABLE_S && 3 * usable_s >= lesser(length_s, 3 * ENOUGH_S);
     if (!(enough && lesser(sure, intervals) >= 2 && 3 * sure >= beats && 5 * sure >= usable_s)) {
         window->probabilities[ECGEDGE_RHYTHM_UNREADABLE] = ECGEDGE_CERTAIN;
         return;
