@@ -23,7 +23,7 @@ HELP = "if you feel faint or unwell, get medical help now"
 @pytest.fixture
 def folder(tmp_path):
     (folder := tmp_path / "in").mkdir()
-    sinus_mv, knots_s = ecg(20, 250)[0], np.arange(0, 41, 0.06)
+    sinus_mv, knots_s = ecg(20, 250)[0], np.arange(0, 41, 0.025)
     noise_mv = np.interp(np.arange(40 * 250) / 250, knots_s, np.random.default_rng(0).normal(0, 0.6, len(knots_s)))
     np.save(folder / "a_vt.npy", np.concatenate((sinus_mv, ventricular(20, 250))))
     np.save(folder / "b_noisy.npy", np.concatenate((sinus_mv, noise_mv + ecg(40, 250)[0])))

@@ -10,12 +10,13 @@ from ecgedge.stream.beats.templates import TEMPLATES, make_templates, p_distance
 from ecgedge.stream.compiled import Int8Rows, compiled, helper, struct
 from ecgedge.stream.signal.frontend import NEXT_BEAT_WAIT, View
 from ecgedge.stream.signal.gaps import touches_gap
-from ecgedge.stream.signal.states import STATE_ECG, STATE_NOISE, is_still, state_at
+from ecgedge.stream.signal.states import STATE_ECG, STATE_NOISE, STATE_VT_VF, is_still, state_at
 from ecgedge.stream.stopwatch import stage
 
 CHANNELS = ("beat", "template", "long_template")
 RECENT_BEATS, USUAL_BEATS, LONG_BEATS = 8, 16, 48
 WAIT = int(log_of(NEXT_BEAT_WAIT * SUBSAMPLES))
+VT_INTERVAL, VT_ONSET = 64, 256  # samples
 # These compare logarithms of intervals.
 LARGEST_CHANGE, STEADY_CHANGE = 32, 4
 PATTERN_BEATS, LARGEST_PATTERNLESS_CHANGE = 4, 16  # in bigeminy or trigeminy, one of these has the same interval
@@ -128,6 +129,10 @@ def _describe_beats(
         waiting[row] = waiting[given]
         beat, now, after = waiting[row], notes[row], waiting[min(given + 1, len(waiting) - 1)]
         beat.state = state_at(view, beat.position)
+        # Noise can look like VT for a moment, so at first that speaks only for fast beats.
+        fast = 0 < beat.interval < VT_INTERVAL * SUBSAMPLES
+        if beat.state == STATE_VT_VF and not fast and state_at(view, beat.position - VT_ONSET) != STATE_VT_VF:
+            beat.state = STATE_ECG
         # An interval to or from a beat that may be none would make the true ones after it look early or late.
         in_doubt = beat.state == STATE_NOISE or is_still(beat.state)
         beat.interval *= not (in_doubt or after_doubt)

@@ -15,7 +15,8 @@ SENTINEL_FLOOR_UV = 256  # a smaller signal is not enlarged, so silence looks li
 SENTINEL_PEAK_LEVELS = 3  # a larger second is shrunk, so beats that come back keep their shape
 # Logit steps by which a state must lead `ecg`, or may trail it, and by how many fewer once it has begun.
 NOISE_MARGIN, VT_VF_MARGIN, SILENCE_MARGIN, STAYING = -16, 16, 0, 16
-VT_VF_STAYING = 24  # fewer still over `ecg`: a very fast rhythm that may be VT is safer called so
+VT_VF_STAYING = 12  # fewer still over `ecg`: a very fast rhythm that may be VT is safer called so
+OPENING_STILL_S, OPENING_MARGIN = 2, 20  # at first there is no beat to tell a P wave from
 LOUD_MARGIN, LOUD = 16, 8  # noise that leads by this much could be a lead coming off. It gets that flag.
 P_WAVES_MARGIN = 32  # over `silence`
 LARGEST_P_UV = 400  # a larger wave may be a wide beat, unless the beats before it were far larger
@@ -80,7 +81,9 @@ def _judge_seconds(view: View, logits: Int8Rows, peaks_uv: Ints, states: Bytes, 
     for row in range(len(logits)):
         second = len(states) - len(logits) + row
         if second * RATE_HZ + view.origin > 0:
-            state = _state_of(logits[row], states[second - 2] % LOUD)
+            state = _state_of(
+                logits[row], states[second - 2] % LOUD, second + view.origin // RATE_HZ <= OPENING_STILL_S
+            )
             too_large = peaks_uv[0] > max(LARGEST_P_UV, level_uv[second - 1] // SENTINEL_PEAK_LEVELS)
             states[second - 1] = STATE_ECG if too_large and is_still(state % LOUD) else state
         # Otherwise the level would sink to the noise, and P waves would become beats. A dead flat second still counts.
@@ -92,10 +95,11 @@ def _judge_seconds(view: View, logits: Int8Rows, peaks_uv: Ints, states: Bytes, 
 
 
 @helper
-def _state_of(logits: np.ndarray, before: int) -> int:
+def _state_of(logits: np.ndarray, before: int, opening: bool) -> int:
     best = STATE_ECG
     for state in range(STATE_NOISE, len(logits)):
         margin = NOISE_MARGIN if state == STATE_NOISE else VT_VF_MARGIN if state == STATE_VT_VF else SILENCE_MARGIN
+        margin -= OPENING_MARGIN * (opening and is_still(state))
         rival = int(logits[STATE_ECG])
         if state == STATE_VT_VF:  # it must also lead noise, which should raise no alarm
             rival = max(rival - VT_VF_STAYING * (state == before), logits[STATE_NOISE])

@@ -31,6 +31,11 @@ static void classify(ecgedge_state *s) {
     ecgedge_segmenter *g = &s->segmenter;
     ecgedge_found *beat = g->waiting;
     beat->state = (uint8_t)state_at(s, beat->position);
+    /* Noise can look like VT for a moment, so at first that speaks only for fast beats. */
+    const int fast = beat->interval && beat->interval < VT_INTERVAL * SUBSAMPLES;
+    if (beat->state == STATE_VT_VF && !fast && state_at(s, beat->position - VT_ONSET) != STATE_VT_VF) {
+        beat->state = STATE_ECG;
+    }
     const uint8_t in_doubt = beat->state == STATE_NOISE || is_still(beat->state);
     if (in_doubt || s->describer.after_doubt) beat->interval = 0;
     s->describer.after_doubt = in_doubt;

@@ -9,10 +9,11 @@ static inline int is_loud(const ecgedge_state *s, int64_t position) { return s->
 static inline int is_still(int state) { return state >= STATE_SILENCE; }
 
 /* A state must lead `ecg` by its margin, which is smaller once it has begun. VT or VF must also lead noise. */
-static uint8_t state_of(const value *logits, int before) {
+static uint8_t state_of(const value *logits, int before, int opening) {
     int best = STATE_ECG;
     for (int state = STATE_NOISE; state <= STATE_P_WAVES; state++) {
-        const int margin = state == STATE_NOISE ? NOISE_MARGIN : state == STATE_VT_VF ? VT_VF_MARGIN : SILENCE_MARGIN;
+        int margin = state == STATE_NOISE ? NOISE_MARGIN : state == STATE_VT_VF ? VT_VF_MARGIN : SILENCE_MARGIN;
+        margin -= OPENING_MARGIN * (opening && is_still(state)); /* there is no beat yet to tell a P wave from */
         int rival = logits[STATE_ECG];
         if (state == STATE_VT_VF) rival = greater(rival - VT_VF_STAYING * (state == before), logits[STATE_NOISE]);
         const int leads = logits[state] - rival > margin - STAYING * (state == before);
@@ -35,7 +36,8 @@ static APART void judge_second(ecgedge_state *s, int64_t newest) {
     BEGIN(STAGE_STATES);
     /* A large wave may be a wide beat, unless the beats before it were far larger. */
     const int too_large = s->peaks[1] > greater(LARGEST_P_UV, level_at(s, judged) / SENTINEL_PEAK_LEVELS);
-    const uint8_t state = state_of(logits, state_at(s, judged - RATE_HZ));
+    const uint8_t state =
+        state_of(logits, state_at(s, judged - RATE_HZ), judged < s->origin + OPENING_STILL_S * RATE_HZ);
     if (judged >= s->origin) s->states[LEVEL_OF(judged)] = too_large && is_still(state % LOUD) ? STATE_ECG : state;
     /* Otherwise the level would sink to the noise, and P waves would become beats. A dead flat second still counts. */
     if (!(is_still(state_at(s, judged)) && s->beating_peaks[0])) age_peaks(s->beating_peaks);
