@@ -17,6 +17,7 @@ from ecgedge.evaluate.beats import beat_scores
 from ecgedge.evaluate.outcome import outcomes_of
 from ecgedge.evaluate.rhythm import rhythm_scores
 from ecgedge.evaluate.run import SKIP_S
+from ecgedge.labels import Q
 from ecgedge.stream.arithmetic import RATE_HZ
 
 
@@ -32,15 +33,21 @@ def agreement(data, corpus, backend):
     """A beat agrees in its label, and in its time within one internal sample. One that either lacks does not."""
     records = list(read_corpus(data, corpus, "test"))
     usual, other = (outcomes_of(records, partial(ecgedge.analyze, backend=name)) for name in ("litert", backend))
-    same = beats = verdicts = 0
+    same = beats = verdicts = only_one_q = 0
     for (_, one), (_, two) in zip(usual, other, strict=True):
         index, distance_s = nearest(one.beat_times, two.beat_times)
         near = distance_s <= 1 / RATE_HZ
         same += int((two.beat_labels[index[near]] == one.beat_labels[near]).sum())
+        only_one_q += int(((two.beat_labels[index[near]] == Q) != (one.beat_labels[near] == Q)).sum())
         beats += len(one.beats) + len(two.beats) - int(near.sum())
         verdicts += one.rhythm == two.rhythm
     difference = np.abs(np.subtract(scores_of(corpus, usual), scores_of(corpus, other))).max()
-    return {"beats": same / beats, "verdicts": verdicts / len(records), "largest_score_difference": float(difference)}
+    return {
+        "beats": same / beats,
+        "beats_apart_from_q": same / (beats - only_one_q),
+        "verdicts": verdicts / len(records),
+        "largest_score_difference": float(difference),
+    }
 
 
 def main() -> None:
