@@ -15,7 +15,7 @@ from ecgedge.errors import InputError
 from ecgedge.files import read_arrays, write_arrays
 from ecgedge.train.network import arrays_of, load_arrays
 
-_FAST_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+_FAST_BFLOAT16 = torch.cpu._is_avx512_bf16_supported()  # the public get_capabilities is not in every torch
 
 Losses = Callable[[int, np.random.Generator], Iterator[Tensor]]  # of each batch of the epoch with that number
 
