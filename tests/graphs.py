@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from ecgedge.graph import Add, Carry, Concatenate, Convolution, Crop, Graph, Quantization, TensorInfo
+from ecgedge.graph import Add, Carry, Concatenate, Convolution, Crop, Graph, Quantization, TensorInfo, chain
 from ecgedge.graph.tflite import to_tflite
 
 
@@ -37,6 +37,18 @@ def random_graph(seed):
     if rng.random() < 0.7:
         convolved(tensor, 5, scale(rng)._replace(zero_point=0))
     return Graph((signal,), tuple(operators))
+
+
+def graph_with_features(seed):
+    """It streams: strided convolutions, a row of `features` for each step, and then dilated convolutions."""
+    rng, layers = np.random.default_rng(seed), []
+    hidden = scale(rng)
+    shapes = [(6, 8, 1), (9, 6, 6), (14, 1, 9 + int(rng.integers(1, 20))), (10, 3, 14), (7, 3, 10)]
+    for shape, stride, dilation in zip(shapes, (4, 6, 1, 1, 1), (1, 1, 1, 2, 8), strict=True):
+        weight, bias = rng.integers(-127, 128, shape, np.int8), rng.integers(-3000, 3000, shape[0], np.int32)
+        weight_scale = np.full(shape[0], 0.01 / np.sqrt(weight[0].size), np.float32)
+        layers.append(Convolution(weight, bias, weight_scale, hidden, stride, dilation))
+    return chain(TensorInfo("signal", 24, 1, hidden), layers, streaming=True)
 
 
 def scale(rng):

@@ -1,6 +1,6 @@
 """The models on a GPU, for many wearers at once. This needs only torch and numpy."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,28 +10,22 @@ import torch
 
 from ecgedge.bundles.layout import GRAPHS, SHIPPED
 from ecgedge.bundles.migrate import current_files
-from ecgedge.runtime.backends import Runner
+from ecgedge.runtime.backends import Runner, torch_runner
 from ecgedge.runtime.budget import weight_bytes
 from ecgedge.runtime.timing import hardware, latencies_ms, model_calls, repeated
-from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner, checked_device
+from ecgedge.runtime.torch_runner import EagerRunner, checked_device
 
 BATCHES = tuple(4**power for power in range(8))
 SIGNAL_S = 5  # a hop
 
 
-def bench(
-    model: Path | None,
-    device_name: str,
-    budget_s: float,
-    batches: Iterable[int] = BATCHES,
-    fused: Callable[..., Runner] = FusedRunner,
-) -> dict[str, Any]:
+def bench(model: Path | None, device_name: str, budget_s: float, batches: Iterable[int] = BATCHES) -> dict[str, Any]:
     """Each call starts and ends with arrays on the host, so the copies and the wait for the GPU are in its time."""
     device, files = checked_device(device_name), current_files(model or SHIPPED)
     graphs, on_gpu = {name: files.graph(name) for name in GRAPHS}, device.type == "cuda"
     cpu_backend = "litert" if find_spec("ai_edge_litert") else "torch"
     paths: dict[str, dict[str, Runner]] = {
-        "fused": {name: fused(graph, device) for name, graph in graphs.items()},
+        "fused": {name: torch_runner(graph, device_name) for name, graph in graphs.items()},
         "eager": {name: EagerRunner(graph, device) for name, graph in graphs.items()},
         "cpu": {name: files.runner(name, graph, cpu_backend, "cpu") for name, graph in graphs.items()},
     }

@@ -75,10 +75,11 @@ FIRMWARE_BACKENDS = ("c", "cortex-m4", "cortex-m55")  # the whole pipeline in C,
 
 def torch_runner(graph: Graph, device: str) -> Runner:
     require("torch", "That backend")
-    from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner, checked_device
+    from ecgedge.runtime.cuda_runner import CudaRunner
+    from ecgedge.runtime.torch_runner import EagerRunner, checked_device, has_kernel
 
     where = checked_device(device)
-    return FusedRunner(graph, where) if where.type == "cuda" else EagerRunner(graph, where)
+    return CudaRunner(graph, where) if graph.quantized and has_kernel(where) else EagerRunner(graph, where)
 
 
 def check_backend(backend: str, device: str) -> None:

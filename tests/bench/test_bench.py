@@ -1,12 +1,10 @@
-"""`bench` on this computer, and the torch backend. What a GPU would run, runs here on the CPU."""
+"""`bench` on this computer, and the torch backend. The GPU's bench runs here on the CPU."""
 
 import subprocess
 import sys
-from functools import partial
 
 import numpy as np
 import pytest
-import torch
 from helpers import ROOT
 
 import ecgedge
@@ -15,14 +13,10 @@ from ecgedge.bench.variants import runners_on, variants
 from ecgedge.bundles.bundle import Bundle
 from ecgedge.cli.costs import print_gpu
 from ecgedge.runtime.timing import model_calls
-from ecgedge.runtime.torch_runner import EagerRunner, FusedRunner
 from ecgedge.stream.spec import SHAPES
 from ecgedge.train.loss import Teachers, label_loss
 from ecgedge.train.network import Batch, Network
 from ecgedge.train.recipe import read_recipe
-
-CPU = torch.device("cpu")
-traced = partial(FusedRunner, compiler="eager")  # the kernels' compiler takes minutes, and is torch's to test
 
 
 def test_bench_reports_each_backend_and_variant(cli):
@@ -60,16 +54,6 @@ def test_torch_gives_the_labels_of_litert(real):
     )
 
 
-@pytest.mark.parametrize("name", ["classifier", "trunk"])
-def test_the_fused_runner_pads_and_replays_to_the_eager_result(name):
-    graph = Bundle.open().graph(name)
-    fused, eager = ({name: runner(graph, CPU)} for runner in (traced, EagerRunner))
-    calls = [(5, 3), (5, 1), (10, 7), (5, 4), (5, 3)]
-    found = [model_calls({name: graph}, fused, *call)()[0] for call in calls]  # all first: none may overwrite another
-    for call, outputs in zip(calls, found, strict=True):
-        np.testing.assert_equal(outputs, model_calls({name: graph}, eager, *call)()[0])
-
-
 def test_the_gpu_bench_runs_with_only_torch_numpy_and_typer():
     script = """
 import sys
@@ -77,7 +61,7 @@ from functools import partial
 sys.modules.update(dict.fromkeys("ai_edge_litert msgspec neurokit2 onnx onnxruntime pandas scipy sklearn wfdb".split()))
 from ecgedge.bench import gpu
 from ecgedge.cli import main
-gpu.bench = partial(gpu.bench, batches=(1, 4), fused=gpu.EagerRunner)
+gpu.bench = partial(gpu.bench, batches=(1, 4))
 main()
 """
     command = [sys.executable, "-c", script, "bench", "--target", "cuda", "--device", "cpu", "--seconds", "0"]
@@ -90,7 +74,7 @@ main()
 def test_the_gpu_bench_names_the_batch_from_which_it_always_wins(monkeypatch, capsys):
     times_s = iter([[1], [9], [2], [5], [9], [4], [6], [9], [7], [8], [9], [30]])  # fused, eager and CPU, by batch
     monkeypatch.setattr(gpu, "repeated", lambda *_: next(times_s))
-    result = gpu.bench(None, "cpu", 0, (1, 2, 4, 8), EagerRunner)
+    result = gpu.bench(None, "cpu", 0, (1, 2, 4, 8))
     assert result["beats_cpu_from_batch"] == 4
     assert result["batches"][-1]["signal_seconds_per_second"] == 5
     assert result["label_agreement"] >= 0.999
