@@ -9,11 +9,11 @@ import os
 import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
+VERSION = (ROOT / ".python-version").read_text().strip()  # LiteRT and ONNX Runtime have no builds for a later one
 PYTHON = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python"
 # Only what a command needs is installed: streaming does not wait for torch.
 NEEDED_BY = {
@@ -26,14 +26,25 @@ NEEDED_BY = {
 EXTRAS = {word: extra for extra, words in NEEDED_BY.items() for word in words}
 
 
+def base_python() -> list[str]:
+    if sys.version.startswith(f"{VERSION}."):
+        return [sys.executable]
+    command = ["py", f"-{VERSION}"] if os.name == "nt" else [f"python{VERSION}"]
+    if not shutil.which(command[0]):
+        sys.exit(f"ecgedge needs Python {VERSION}. Install it; it can stand beside this one.")
+    return command
+
+
 def install(extra: str) -> None:
     stamp = ENVIRONMENT / f"installed-{extra or 'base'}"
-    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT) + VERSION.encode()).hexdigest()
     if stamp.exists() and stamp.read_text() == wanted:
         return
     print(f"Installing ecgedge into {ENVIRONMENT} (once)", file=sys.stderr)
-    if not any(ENVIRONMENT.glob("installed-*")):
-        venv.create(ENVIRONMENT, with_pip=True)
+    if not (
+        any(ENVIRONMENT.glob("installed-*")) and f"version = {VERSION}." in (ENVIRONMENT / "pyvenv.cfg").read_text()
+    ):
+        subprocess.run([*base_python(), "-m", "venv", "--clear", ENVIRONMENT], cwd=ROOT, check=True)
     target = f".[{extra}]" if extra else "."
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", target]
     if status := subprocess.call(pip, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr):
@@ -42,8 +53,6 @@ def install(extra: str) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("ecgedge needs Python 3.11 or later.")
     if not arguments:
         sys.exit(__doc__)
     install(next((EXTRAS[word] for word in arguments if word in EXTRAS), ""))

@@ -168,7 +168,7 @@ class Noise:
 
     def alone(self, rng: np.random.Generator) -> Record:
         """A recording of a lead that is off: no beats, and unreadable."""
-        rate_hz = rng.choice([130.0, 250.0, 512.0])
+        rate_hz = float(rng.choice([130.0, 250.0, 512.0]))
         count = round(rng.uniform(10, 30) * rate_hz)
         noise_mv = self.draw(count, rate_hz, rng) * np.exp(rng.uniform(np.log(0.002), np.log(1)))
         if rng.random() < 0.2:  # hum, or a periodic motion

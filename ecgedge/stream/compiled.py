@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable
 from functools import cache, wraps
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args, get_type_hints
+from typing import Annotated, Any, cast, get_args, get_type_hints
 
 import numpy as np
 
@@ -25,7 +25,6 @@ Int8Rows = Annotated[np.ndarray, np.int8, 2]
 Bytes = Annotated[np.ndarray, np.uint8, 1]
 Bools = Annotated[np.ndarray, np.bool_, 1]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 _entry_points: list[Callable[..., Any]] = []
 _unregistered_helpers: list[Callable[..., Any]] = []
 _lock = threading.Lock()
@@ -36,19 +35,19 @@ def struct(**fields: Any) -> np.dtype:
     return np.dtype(list(fields.items()), align=True)
 
 
-def helper(function: _Function) -> _Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     _unregistered_helpers.append(function)
     return function
 
 
-def compiled(function: _Function) -> _Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     _entry_points.append(function)
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
         return _machine_code(function)(*arguments)
 
-    return cast(_Function, call)
+    return cast(Function, call)
 
 
 def compile_stages(announce: Callable[[], object] | None = None) -> None:

@@ -6,10 +6,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from time import perf_counter
-from typing import ParamSpec, TypeVar
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 
 class _Stopwatch:
@@ -27,12 +23,12 @@ class _Stopwatch:
 _running: ContextVar[_Stopwatch | None] = ContextVar("stopwatch", default=None)
 
 
-def stage(name: str) -> Callable[[Callable[_Arguments, _Result]], Callable[_Arguments, _Result]]:
+def stage[**Arguments, Result](name: str) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
     """A function's time counts for `name`, less that of the stages that it calls."""
 
-    def decorate(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         @wraps(function)
-        def timed(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
+        def timed(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
             if (watch := _running.get()) is None:
                 return function(*arguments, **keywords)
             outer = watch.switch(name)

@@ -23,7 +23,7 @@ class Body(nn.Sequential):
 
     def __init__(self, *layers: nn.Module) -> None:
         super().__init__(*layers)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, leads_mv: Tensor) -> Tensor:
         return super().forward(leads_mv.unsqueeze(2)).flatten(2)
