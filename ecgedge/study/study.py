@@ -53,6 +53,10 @@ class Contender(ABC):
         """Why it cannot learn this task. This is asked of every model before any is trained."""
         return None
 
+    def was_trained_with(self, settings: Mapping[str, Any]) -> bool:
+        """Whether a finished model of its name with these settings is this one, though its identity differs."""
+        return False
+
     @property
     def identity(self) -> list[Any]:
         return [dict(sorted(self.settings.items())), *(part.identity for part in self.parts)]
@@ -72,6 +76,9 @@ class Study:
 
     def finished(self, model: Contender) -> Finished:
         folder = self.folder / f"{model.name}-{hashlib.sha256(msgspec.json.encode(model.identity)).hexdigest()[:6]}"
+        if not folder.exists():
+            others = ((each, read_studied(each)) for each in sorted(self.folder.glob(f"{model.name}-??????")))
+            folder = next((each for each, about in others if about and model.was_trained_with(about.settings)), folder)
         if not (about := read_studied(folder)):
             for part in model.parts:
                 self.finished(part)
@@ -116,7 +123,7 @@ class Study:
         for number, rows in enumerate(np.array_split(np.arange(len(cohort.cases)), min(_CHUNKS, len(cohort.cases)))):
             path = folder / f"{name}.{split or 'all'}.{number}.npz"
             if not path.exists():
-                write_arrays(path, self._represented(name, [cohort.cases[row] for row in rows], timed=not number))
+                write_arrays(path, self._represented(name, [cohort.cases[int(row)] for row in rows], timed=not number))
             chunks.append(read_arrays(path))
             self.progress.advance(bar, len(rows))
         self.progress.remove_task(bar)

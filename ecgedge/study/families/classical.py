@@ -2,7 +2,7 @@
 
 import pickle
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -52,6 +52,8 @@ def _estimator(family: str, **parameters: Any) -> Any:
 def defaults_of(family: str) -> dict[str, Any]:
     """Every parameter that the library's estimator has."""
     parameters = _estimator(family).get_params() | ESTIMATORS[family][1]
+    if family == "logistic":
+        del parameters["alpha"]  # it is set by C, as for the support vector machines
     plain = {name: value for name, value in parameters.items() if value == value and name != "random_state"}
     return plain | {"balanced": True, "seed": 0}
 
@@ -60,6 +62,11 @@ def defaults_of(family: str) -> dict[str, Any]:
 class Classical(Contender):
     family: str = ""
     features: Callable[[Study], Inputs] | None = None
+
+    def was_trained_with(self, settings: Mapping[str, Any]) -> bool:
+        """A library's releases add and drop parameters."""
+        then = defaults_of(self.family) | dict(settings)
+        return not self.parts and all(then[name] == value for name, value in self.settings.items())
 
     def train(self, study: Study, folder: Path) -> Predictions:
         assert self.features
@@ -96,6 +103,7 @@ class Classical(Contender):
 
     def _fitted(self, values: np.ndarray, classes: np.ndarray) -> Any:
         parameters = {name: value for name, value in self.settings.items() if name not in ("balanced", "seed")}
+        inverse_alpha = parameters.pop("C") if self.family == "logistic" else 1
         estimator = _estimator(self.family, **parameters)
         if "random_state" in estimator.get_params():
             estimator.set_params(random_state=self.settings["seed"])
@@ -104,6 +112,8 @@ class Classical(Contender):
         weighted = self.settings["balanced"] and has_fit_parameter(estimator, "sample_weight")
         weights = {"sample_weight": compute_sample_weight("balanced", classes)} if weighted else {}
         try:
+            if self.family == "logistic":
+                estimator.set_params(alpha=1 / inverse_alpha)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 return estimator.fit(values, classes, **weights)
         except Exception as error:  # each library has its own exception types
