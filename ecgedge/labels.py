@@ -39,7 +39,7 @@ class BeatLabel(Label):
     annotations: str  # the WFDB symbols of its ANSI/AAMI EC57 class; it is written as its code
     counted: str = ""  # follows a number in the reason for `other`; {s} is the plural's ending
     ectopic: bool = False
-    needs_sinus: bool = False  # in AF every interval is irregular, so a beat that is only early counts as normal
+    needs_sinus: bool = False  # in AF, an atrial run or block, a beat that is only early counts as normal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,7 +64,7 @@ class FindingLabel(Label):
 N, S, V, Q = "N", "S", "V", "Q"
 NORMAL, AF, OTHER, UNREADABLE = "normal", "af", "other", "unreadable"
 PAUSE, SVT, BRADYCARDIA, TACHYCARDIA = "pause", "svt", "bradycardia", "tachycardia"
-VT_VF, VENTRICULAR_RUN = "vt_vf", "ventricular_run"
+VT_VF, VENTRICULAR_RUN, AV_BLOCK = "vt_vf", "ventricular_run", "av_block"
 SLOW_BPM, FAST_BPM = 50, 100
 MAJOR_SLOW_BPM, MAJOR_FAST_BPM = 40, 150
 URGENT_SLOW_BPM, URGENT_FAST_BPM = 30, 200
@@ -72,6 +72,9 @@ URGENT_SLOW_BPM, URGENT_FAST_BPM = 30, 200
 # What a second can hold, in the order of the sentinel's outputs. In the last two, there is no QRS.
 ECG, NOISE, SILENCE, P_WAVES = "ecg", "noise", "silence", "p_waves"
 STATE_CODES = (ECG, NOISE, VT_VF, SILENCE, P_WAVES)
+# What a beat can be part of, in the order of the sequence network's outputs.
+NO_SPELL = "none"
+SPELL_CODES = (NO_SPELL, AF, SVT, AV_BLOCK)
 
 _NONE, _MINOR, _MAJOR = Attention.NONE, Attention.MINOR, Attention.MAJOR
 
@@ -144,12 +147,22 @@ _EPISODES = (
         precedence=1,
     ),
     EpisodeLabel(
+        AV_BLOCK,
+        "Heart block",
+        _MAJOR,
+        _AMBER,
+        heading="Heart block (second or third degree)",
+        counted="spell{s} of heart block",
+        annotation="(BII",
+        on_paper="AV block",
+    ),
+    EpisodeLabel(
         SVT,
-        "Fast atrial run (SVT)",
+        "Atrial run (SVT or brief AF)",
         _MINOR,
         _AMBER,
-        heading="Fast atrial runs (SVT)",
-        counted="fast atrial run{s}",
+        heading="Atrial runs (SVT or brief AF)",
+        counted="atrial run{s}",
         annotation="(SVTA",
         on_paper="SVT",
     ),
@@ -206,6 +219,7 @@ _FINDINGS = (
     FindingLabel("first_degree_av_block", "first-degree AV block", of_rhythm=True),
     FindingLabel("second_degree_av_block", "second-degree AV block", attention=_MAJOR, of_rhythm=True),
     FindingLabel("complete_heart_block", "complete heart block", attention=_MAJOR, of_rhythm=True),
+    FindingLabel("paced", "a paced rhythm", of_rhythm=True),
     FindingLabel("stemi", "ST-elevation infarction", attention=_MAJOR),
     FindingLabel("lvh", "left ventricular hypertrophy or high voltage"),
     FindingLabel("lbbb", "left bundle branch block", of_rhythm=True),
@@ -238,9 +252,9 @@ NOISY = EpisodeLabel(NOISE, "Noise", Attention.UNKNOWN, _GREY, heading="Noise")
 SPANS = EPISODES | {GAP.code: GAP, NOISE: NOISY}  # whatever is listed with a start and an end
 
 
-def counted_as(beat: str, in_af: bool) -> str:
-    """The label under which a beat counts towards ectopy and episodes."""
-    return N if in_af and BEATS[beat].needs_sinus else beat
+def counted_as(beat: str, in_spell: bool) -> str:
+    """The label under which a beat counts towards ectopy, inside or outside an episode of SPELL_CODES."""
+    return N if in_spell and BEATS[beat].needs_sinus else beat
 
 
 def finding(code: str) -> FindingLabel:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ecgedge.errors import InputError
 from ecgedge.events import Alert, Beat, Episode, Event, Gap, Noise, Summary, Window
-from ecgedge.labels import AF, UNREADABLE, N, counted_as
+from ecgedge.labels import SPELL_CODES, UNREADABLE, N, counted_as
 from ecgedge.runtime.models import Models
 from ecgedge.stream.rhythm.windows import WHOLE_S
 from ecgedge.streaming import Stream, as_samples
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-_Kind = TypeVar("_Kind")
 _TABLES: dict[str, type] = {
     "beats": Beat,
     "windows": Window,
@@ -57,7 +56,7 @@ class Result:
     def __repr__(self) -> str:
         return f"Result({self.summary})"
 
-    def _of(self, kind: type[_Kind]) -> list[_Kind]:
+    def _of[Kind](self, kind: type[Kind]) -> list[Kind]:
         return [event for event in self.events if isinstance(event, kind)]
 
     @cached_property
@@ -132,15 +131,16 @@ class Result:
         return self.rhythm_at(self.beat_times) != UNREADABLE
 
     @cached_property
-    def _in_af(self) -> np.ndarray:
-        edges_s = [edge_s for each in self.episodes if each.label == AF for edge_s in (each.start, each.end)]
-        return np.searchsorted(edges_s, self.beat_times) % 2 == 1
+    def _in_spell(self) -> np.ndarray:
+        spans_s = np.array([(each.start, each.end) for each in self.episodes if each.label in SPELL_CODES])
+        starts_s, ends_s = np.sort(spans_s.reshape(-1, 2).T)
+        return starts_s.searchsorted(self.beat_times, "right") > ends_s.searchsorted(self.beat_times)
 
     @cached_property
     def counted(self) -> np.ndarray:
-        """Whether each beat's label counts: it is readable, and not an S in AF, where no beat is early."""
-        pairs = zip(self.beat_labels.tolist(), self._in_af.tolist(), strict=True)
-        return self.readable & np.array([counted_as(label, in_af) == label for label, in_af in pairs], bool)
+        """Whether each beat's label counts: it is readable, and not an S in AF, an atrial run or heart block."""
+        pairs = zip(self.beat_labels.tolist(), self._in_spell.tolist(), strict=True)
+        return self.readable & np.array([counted_as(label, in_spell) == label for label, in_spell in pairs], bool)
 
     @property
     def r_peaks(self) -> np.ndarray:
@@ -150,7 +150,7 @@ class Result:
     @property
     def nn_intervals(self) -> dict[str, np.ndarray]:
         """The intervals between readable N beats outside AF, for NeuroKit2: `RRI` in ms, and `RRI_Time` in s."""
-        normal = (self.beat_labels == N) & self.readable & ~self._in_af
+        normal = (self.beat_labels == N) & self.readable & ~self._in_spell
         kept = normal & np.roll(normal, 1) & (self.rr_ms > 0)
         return {"RRI": self.rr_ms[kept], "RRI_Time": self.beat_times[kept]}
 

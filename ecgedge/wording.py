@@ -9,7 +9,6 @@ import numpy as np
 from ecgedge.events import Alert, Beat, Episode, Event, Gap, Noise, Summary, Window
 from ecgedge.io import Recording
 from ecgedge.labels import (
-    AF,
     BEATS,
     ECTOPIC,
     EPISODES,
@@ -18,6 +17,7 @@ from ecgedge.labels import (
     OTHER,
     RHYTHMS,
     SPANS,
+    SPELL_CODES,
     TACHYCARDIA,
     UNREADABLE,
     Attention,
@@ -26,7 +26,7 @@ from ecgedge.labels import (
     finding,
 )
 from ecgedge.stream.rhythm.windows import WHOLE_S
-from ecgedge.stream.summary.af import takes_over_s
+from ecgedge.stream.summary.timeline import takes_over_s
 
 NOTICE = "ecgedge is not a medical device."
 BEAT_KEY = "Beats: " + ", ".join(f"{code} {label.words}" for code, label in BEATS.items())
@@ -78,7 +78,7 @@ class Facts:
         self._examples: defaultdict[str, list[str]] = defaultdict(list)
         self._counts: Counter[str] = Counter()
         self._ectopic_times_s: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
-        self._af_s: list[tuple[float, float]] = []
+        self._spells_s: list[tuple[float, float]] = []
         self._unreadable_s: list[float] = []  # where such a stretch begins, where it ends, and so on
         self._alerts: list[Alert] = []
         self._beats, self._judged = 0, False
@@ -100,8 +100,8 @@ class Facts:
                     self._alerts.append(event)
 
     def _add_span(self, kind: str, start_s: float, end_s: float) -> None:
-        if kind == AF:
-            self._af_s.append((start_s, end_s))
+        if kind in SPELL_CODES:
+            self._spells_s.append((start_s, end_s))
         self._counts[kind] += 1
         if len(self._examples[kind]) < _EXAMPLES:
             self._examples[kind].append(f"{length(end_s - start_s)} from {clock(start_s)}")
@@ -155,14 +155,14 @@ class Facts:
         return lines
 
     def _ectopics(self, summary: Summary) -> list[str]:
-        """Those that count: not in an unreadable stretch, and no S in AF."""
+        """Those that count: not in an unreadable stretch, and no S in AF, an atrial run or block."""
         lines = []
         for code, label in ECTOPIC.items():
             times_s = np.array(self._ectopic_times_s[code])
             if summary.duration_s > WHOLE_S:
                 times_s = times_s[np.searchsorted(self._unreadable_s, times_s) % 2 == 0]
-            for start_s, end_s in self._af_s if counted_as(code, in_af=True) != code else ():
-                times_s = times_s[(times_s <= start_s) | (times_s > end_s)]
+            for start_s, end_s in self._spells_s if counted_as(code, in_spell=True) != code else ():
+                times_s = times_s[(times_s < start_s) | (times_s > end_s)]
             if count := len(times_s):
                 examples = _listed([clock(time_s) for time_s in times_s[:_EXAMPLES].tolist()], count)
                 lines.append(f"{count:,} {label.words} ({code}) at {examples}")

@@ -15,10 +15,10 @@ from ecgedge.graph import LOGIT_SCALE, Graph, reference, sigmoid
 from ecgedge.stream import arithmetic
 from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES
 from ecgedge.stream.beats import candidates, detector, features, labelling, referee, segments, templates
-from ecgedge.stream.rhythm import beat_statistics, head, windows
+from ecgedge.stream.rhythm import beat_statistics, head, sequence, sequence_input, windows
 from ecgedge.stream.rhythm.beat_statistics import MAXIMA, MEAN_BEAT, YES, YES_OR_NO, Statistics
 from ecgedge.stream.signal import filters, frontend, gaps, level, states
-from ecgedge.stream.summary import af, notices, overall, pauses, streaks, ventricular, watch
+from ecgedge.stream.summary import notices, overall, pauses, spells, streaks, ventricular, watch
 from firmware_sim import syntax
 from firmware_sim.plan import Plan
 from firmware_sim.sensor import Sensor, filter_coefficients, sensor_constants
@@ -26,8 +26,8 @@ from firmware_sim.sensor import Sensor, filter_coefficients, sensor_constants
 _MODULES = (
     *(labels, reference, arithmetic, filters, level, gaps, frontend, states),
     *(candidates, detector, referee, segments, templates, features, labelling),
-    *(beat_statistics, head, windows),
-    *(streaks, notices, pauses, ventricular, watch, af, overall),
+    *(beat_statistics, sequence_input, sequence, head, windows),
+    *(streaks, notices, pauses, ventricular, watch, spells, overall),
 )
 _STAGES = (
     "conditioning",
@@ -38,10 +38,12 @@ _STAGES = (
     "segmentation",
     "classifier input",
     "beat statistics",
+    "sequence input",
     "windows",
 )
 _STATISTIC_UNITS = np.array([YES if name in YES_OR_NO else 1 for name in Statistics._fields])
 _POINT_OFFSET = 2 * 127  # makes a difference of two samples positive
+_LOG_OCTAVE = np.split(arithmetic.LOG_TABLE, 2)[1]  # each lower one has every other value of the next
 _EXP_BITS = 47  # so many that a probability rounds as it does in floating point
 
 
@@ -63,6 +65,8 @@ def public_constants(bundle: Bundle, graphs: Mapping[str, Graph], sensor: Sensor
         "SENSOR_NANOVOLTS_PER_COUNT": round(1000 * sensor.uv_per_count),
     }
     values |= {f"ATTENTION_{each.name}": each.value for each in labels.Attention}
+    values |= {f"SPELL_{name}": index for index, name in enumerate(syntax.identifiers(labels.SPELL_CODES))}
+    values |= {"SPELLS": len(labels.SPELL_CODES), "SPELL_NAMES": syntax.strings(labels.SPELL_CODES)}
     for kind, listed in kinds.items():
         codes = [label.code for label in listed]
         values |= {f"{kind}_{name}": index for index, name in enumerate(syntax.identifiers(codes))}
@@ -76,7 +80,9 @@ def public_constants(bundle: Bundle, graphs: Mapping[str, Graph], sensor: Sensor
     return syntax.defines(values | {"STAGES": len(stages), "STAGE_NAMES": syntax.strings(stages)}, "ECGEDGE_")
 
 
-def stage_constants(plans: Mapping[str, Plan], graphs: Mapping[str, Graph], sensor: Sensor) -> dict[str, int]:
+def stage_constants(
+    bundle: Bundle, plans: Mapping[str, Plan], graphs: Mapping[str, Graph], sensor: Sensor
+) -> dict[str, int]:
     values = {
         name: value
         for module in _MODULES
@@ -101,6 +107,8 @@ def stage_constants(plans: Mapping[str, Plan], graphs: Mapping[str, Graph], sens
         "SUBSAMPLE_US_DENOMINATOR": subsample_us.denominator,
         "SUBSAMPLE_BITS": SUBSAMPLES.bit_length() - 1,
         "WARMUP_S": graphs["trunk"].warmup_steps,
+        "SINUS_OUTPUT": head.sinus_output(bundle.manifest.models["window"]),
+        "LOG_OCTAVE_START": int(_LOG_OCTAVE[0]),
         "POINT_OFFSET": _POINT_OFFSET,
         "FIELD_USABLE": len(bits) - 1 - MAXIMA - 1,
         "FIELD_MAXIMA": len(bits) - 1 - MAXIMA,
@@ -128,10 +136,11 @@ def tables(bundle: Bundle, sensor: Sensor) -> str:
     parts = (
         syntax.named_values("referee_features", referee.RefereeFeatures._fields),
         syntax.named_values("beat_features", features.BeatFeatures._fields),
+        syntax.named_values("sequence_features", sequence_input.SequenceFeatures._fields),
         syntax.named_values("statistics", Statistics._fields),
         *(syntax.array(f"int32_t {name}", values) for name, values in filter_coefficients(sensor).items()),
         syntax.array("int8_t COMPAND_TABLE", level.COMPAND_TABLE),
-        syntax.array("int16_t LOG_TABLE", arithmetic.LOG_TABLE),
+        syntax.array("uint8_t LOG_OCTAVE", _LOG_OCTAVE - _LOG_OCTAVE[0]),
         syntax.array("uint64_t EXP_TABLE", odds),
         syntax.array("uint8_t MEAN_BEAT", MEAN_BEAT),
         syntax.array("uint8_t STATISTIC_UNITS", _STATISTIC_UNITS),
@@ -152,7 +161,8 @@ def _field_bits() -> np.ndarray:
         intervals,
         *[beats * 2 * _POINT_OFFSET] * len(MEAN_BEAT),
     ]
-    return np.cumsum([0, *(largest.bit_length() for largest in (*sums, 1, *statistics[:MAXIMA]))])
+    maxima = [each * (each > 1) for each in statistics[:MAXIMA]]  # that of a yes or no follows from its sum
+    return np.cumsum([0, *(largest.bit_length() for largest in (*sums, 1, *maxima))])
 
 
 def _findings(bundle: Bundle) -> str:

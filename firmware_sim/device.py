@@ -19,7 +19,7 @@ from firmware_sim.sensor import Sensor
 
 # As board/harness.c numbers them.
 Command = IntEnum("Command", "PUSH GAP FINISH SYNC RUN START", start=0)
-Reply = IntEnum("Reply", "BEAT WINDOW GAP VERDICT SYNCED OUTPUT PROFILE SAMPLE TENSOR NOTICED", start=0)
+Reply = IntEnum("Reply", "BEAT WINDOW GAP VERDICT SYNCED OUTPUT PROFILE SAMPLE TENSOR NOTICED SPELL", start=0)
 BLOCK = 32  # samples: the FIFO of a usual ECG front end
 UV_PER_COUNT = 1 / 256  # fine enough to add nothing to a recording's own steps
 _BATCH_BYTES = 8192  # fits a pipe, so that the host never waits to write while the firmware does

@@ -19,9 +19,9 @@ PARTS = (
     *(f"graph/{name}" for name in ("logits", "rescale", "kernel_portable", "kernel_dsp", "kernel_helium", "operators")),
     *(f"signal/{name}" for name in ("filters", "level", "gaps", "states")),
     *(f"beats/{name}" for name in ("candidates", "referee", "segments", "detector", "templates", "features")),
-    *(f"summary/{name}" for name in ("streaks", "notices", "pauses", "ventricular", "watch", "af", "overall")),
+    *(f"summary/{name}" for name in ("streaks", "notices", "pauses", "ventricular", "watch", "spells", "overall")),
     *("beats/labelling", "beats/classifier"),
-    *(f"rhythm/{name}" for name in ("seconds", "trunk", "beat_statistics", "pools", "head", "windows")),
+    *(f"rhythm/{name}" for name in ("seconds", "trunk", "beat_statistics", "sequence", "pools", "head", "windows")),
     *("engine", "pipeline"),
 )
 _NOTE = "/* Written by `ecgedge export`. To change it, export again. It is not a medical device. */\n"
@@ -30,7 +30,7 @@ _NOTE = "/* Written by `ecgedge export`. To change it, export again. It is not a
 def library_files(bundle: Bundle, graphs: Mapping[str, Graph], sensor: Sensor) -> dict[str, str]:
     """By file name, under the default prefix."""
     plans = plans_of(graphs)
-    values, state = constants.stage_constants(plans, graphs, sensor), source("state.h")
+    values, state = constants.stage_constants(bundle, plans, graphs, sensor), source("state.h")
     code = [f"/* ---- {part}.c ---- */\n\n{source(f'{part}.c')}" for part in PARTS]
     header = (
         "#ifndef ECGEDGE_H\n#define ECGEDGE_H\n\n#include <stddef.h>\n#include <stdint.h>\n",

@@ -1,53 +1,56 @@
 """Places for a graph's tensors in one scratch memory, which they share whenever their lives do not overlap."""
 
 from dataclasses import dataclass
+from itertools import product
 
 
 @dataclass
-class _Block:
+class _Tensor:
     size: int
     first: int  # the first and the last operator during which it must be kept
     last: int
+    outermost: str  # the tensor that it lies in, or itself
+    offset: int = 0
 
 
 class Memory:
     def __init__(self) -> None:
-        self._blocks: dict[str, _Block] = {}
-        self._nested: dict[str, tuple[str, int]] = {}  # a tensor that lies inside another, and its offset there
+        self._tensors: dict[str, _Tensor] = {}
 
     def add(self, name: str, size: int, time: int) -> None:
-        self._blocks[name] = _Block(size, time, time)
+        self._tensors[name] = _Tensor(size, time, time, name)
 
     def use(self, name: str, time: int) -> None:
-        self._blocks[self._outermost(name)[0]].last = time
+        self._tensors[name].last = time
 
     def nest(self, inner: str, outer: str, offset: int) -> bool:
-        """Put one tensor inside another, unless it already lies in one."""
-        if inner in self._nested:
+        """Put one tensor inside a new one, unless it already lies in one. The rest of that is free until it is made."""
+        if self._tensors[inner].outermost != inner:
             return False
-        self._nested[inner] = outer, offset
-        self._blocks[outer].first = min(self._blocks[outer].first, self._blocks.pop(inner).first)
+        for each in self._within(inner):
+            each.outermost, each.offset = outer, each.offset + offset
         return True
 
     def places(self) -> tuple[dict[str, int], int]:
         """Each tensor's, and the size of all. The largest go first, each as low as it fits, at an even place."""
         found: dict[str, int] = {}
-        for name, block in sorted(self._blocks.items(), key=lambda item: -item[1].size):
-            place = 0
-            for other in sorted(found, key=found.__getitem__):
-                taken = self._blocks[other]
-                if taken.first <= block.last and block.first <= taken.last and found[other] < place + block.size:
-                    place = max(place, found[other] + taken.size + taken.size % 2)
-            found[name] = place
-        size = max(found[name] + block.size for name, block in self._blocks.items())
-        for name in self._nested:
-            outer, offset = self._outermost(name)
-            found[name] = found[outer] + offset
-        return found, size
+        tensors = self._tensors
+        for name in sorted(
+            (name for name in tensors if tensors[name].outermost == name), key=lambda n: -tensors[n].size
+        ):
+            placed = [each for each in tensors.values() if each.outermost in found]
+            barred = sorted(
+                (start - own.offset - own.size, start + other.size - own.offset)
+                for own, other in product(self._within(name), placed)
+                if other.first <= own.last and own.first <= other.last
+                for start in [found[other.outermost] + other.offset]
+            )
+            found[name] = 0
+            for above, below in barred:
+                if above < found[name] < below:
+                    found[name] = below + below % 2
+        places = {name: found[each.outermost] + each.offset for name, each in tensors.items()}
+        return places, max(places[name] + each.size for name, each in tensors.items())
 
-    def _outermost(self, name: str) -> tuple[str, int]:
-        total = 0
-        while name in self._nested:
-            name, offset = self._nested[name]
-            total += offset
-        return name, total
+    def _within(self, name: str) -> list[_Tensor]:
+        return [each for each in self._tensors.values() if each.outermost == name]

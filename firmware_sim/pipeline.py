@@ -61,6 +61,8 @@ class EventDecoder:
             if kind == Reply.BEAT:
                 events.append(beat := self._beat(payload, duration_s))
                 self._verdict.add_beats([beat])
+            elif kind == Reply.SPELL:
+                self._verdict.add_spells(struct.unpack("<i", payload))
             elif kind == Reply.NOTICED:
                 start_us, end_us, sort, label = struct.unpack("<qqii", payload)
                 events.append(self._verdict.add_noticed(noticed(sort, label, start_us, end_us, duration_s)))

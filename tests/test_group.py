@@ -32,7 +32,7 @@ def test_a_group_calls_each_model_once_and_survives_a_bad_stream():
     graphs = {name: replace(model, run=partial(noted, name)) for name, model in models.graphs.items()}
     group, signal = ecgedge.StreamGroup([512] * 9, model=replace(models, graphs=graphs)), ecg(20)[0]
     *good, bad = group.push([signal] * 8 + ["text"])
-    assert [name for name, _ in batches] == ["sentinel", "detector", "classifier", "trunk", "head"]
+    assert [name for name, _ in batches] == ["sentinel", "detector", "classifier", "trunk", "head", "sequence"]
     assert dict(batches)["trunk"] == 8
     assert len(good[0]) > 15
     assert isinstance(bad, ecgedge.InputError)

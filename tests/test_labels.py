@@ -38,9 +38,9 @@ def test_a_new_episode_needs_only_its_entry_and_its_rule(tmp_path):
     assert re.search(r"#123456[^>]*>couplet<", (tmp_path / "ecg.html").read_text())
 
 
-def test_only_an_early_atrial_beat_stops_counting_in_af():
-    assert [labels.counted_as(code, in_af=True) for code in "NSV"] == ["N", "N", "V"]
-    assert [labels.counted_as(code, in_af=False) for code in "NSV"] == ["N", "S", "V"]
+def test_only_an_early_atrial_beat_stops_counting_in_a_spell():
+    assert [labels.counted_as(code, in_spell=True) for code in "NSV"] == ["N", "N", "V"]
+    assert [labels.counted_as(code, in_spell=False) for code in "NSV"] == ["N", "S", "V"]
 
 
 def test_every_finding_that_the_data_can_teach_has_an_entry():

@@ -19,6 +19,7 @@ MODEL_GRAPHS = {
     "detector": ("detector",),
     "referee": ("referee",),
     "classifier": ("classifier",),
+    "sequence": ("sequence",),
     "window": ("trunk", "head"),
 }
 GRAPHS = tuple(name for names in MODEL_GRAPHS.values() for name in names)

@@ -2,7 +2,8 @@
 
 Formats 1 and 2 store a graph as a chain of convolutions. A model of format 1 has fewer features, and there was no
 referee. A bundle of format 2 can hold such models too, if it was trained on a base of format 1. Neither has a
-sentinel. That reads no other network, so the shipped one is put beside them.
+sentinel or a sequence network. The first reads no other network, and the second only the classifier's logits, whose
+meaning is the same in any bundle, so the shipped ones are put beside them.
 
 The names and counts here are those of format 3, written out: they must not follow later changes to the stages.
 """
@@ -108,9 +109,10 @@ def _to_format_3(stored: Files, manifest: dict[str, Any]) -> _Replaced:
         pipeline["beats"]["features"] += _ADDED_BEAT_FEATURES
         pipeline["windows"]["mean_only_statistics"] = _ADDED_STATISTICS
     shipped = Files(SHIPPED)
-    replaced |= {name: partial(shipped.read, name) for name in shipped.names() if name.startswith("sentinel.")}
-    manifest["models"]["sentinel"] = json.loads(shipped.read(MANIFEST))["models"]["sentinel"]
-    pipeline["sentinel"] = {"floor_uv": 256, "peak_levels": 3, "look_ahead_s": 1}
+    own = json.loads(shipped.read(MANIFEST))
+    for model in ("sentinel", "sequence"):
+        replaced |= {name: partial(shipped.read, name) for name in shipped.names() if name.startswith(f"{model}.")}
+        manifest["models"][model], pipeline[model] = own["models"][model], own["pipeline"][model]
     pipeline["decision"].pop("rhythm_findings", None)  # the table of labels says which they are
     return replaced | {MANIFEST: json.dumps(manifest | {"format": 3}).encode}
 

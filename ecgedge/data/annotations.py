@@ -11,7 +11,8 @@ from ecgedge.labels import BEATS, EPISODES, NOISE, SILENCE, VT_VF
 
 _CLASSES = {code: label.annotations for code, label in BEATS.items()}
 _NOTES = {code: [label.annotation] for code, label in EPISODES.items() if label.annotation} | {
-    "flutter": ["(AFL"],  # a rhythm without an episode
+    "flutter": ["(AFL"],  # rhythms without an episode
+    "paced": ["(P"],
     VT_VF: ["(VT", "(VFL", "(VF", "(VFIB"],  # of any length
     SILENCE: ["(ASYS"],
     NOISE: ["(NOISE"],

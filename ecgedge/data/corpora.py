@@ -23,6 +23,9 @@ from ecgedge.errors import InputError
 
 _CINC2017 = {"N": "normal", "A": "af", "O": "other", "~": "unreadable"}
 _LAST_OF_SHAOXING = "JS10646"
+# SVDB has no rhythm annotations. These spans of its training records are model-labelled.
+_SVDB_AF_S = {"845": ((409.0, 817.0),), "849": ((426.8, 523.5), (1066.5, 1096.0))}
+_SVDB_DOUBTFUL = ("841", "842", "855", "866")  # these seem to have AF or flutter too, but not where one can be sure
 
 
 def _read(header: Path) -> tuple[Record, tuple[str, ...]]:
@@ -51,7 +54,12 @@ def _mitdb(folder: Path, split: Split) -> Iterator[Unread]:
 
 
 def _svdb(folder: Path, split: Split) -> Iterator[Unread]:
-    return (partial(_holter, header) for header in _headers(folder) if splits.hashed_split(header.stem, 4, 8) == split)
+    def record(header: Path) -> Record:
+        found, af_s = _holter(header), np.reshape(_SVDB_AF_S.get(header.stem, ()), (-1, 2))
+        doubtful_s = np.array([[0, np.inf]] * (header.stem in _SVDB_DOUBTFUL)).reshape(-1, 2)
+        return replace(found, episodes_s={**found.episodes_s, "af": af_s, "doubtful": doubtful_s})
+
+    return (partial(record, header) for header in _headers(folder) if splits.hashed_split(header.stem, 4, 8) == split)
 
 
 def _vfdb(folder: Path, split: Split) -> Iterator[Unread]:
@@ -59,6 +67,22 @@ def _vfdb(folder: Path, split: Split) -> Iterator[Unread]:
         return replace(_holter(header), beat_times_s=None)  # it has rhythms only
 
     return (partial(record, header) for header in _headers(folder) if splits.vfdb_split(header.stem) == split)
+
+
+def _paced(folder: Path, split: Split) -> Iterator[Unread]:
+    def record(header: Path) -> Record:
+        return replace(_holter(header), beat_times_s=None)  # paced beats have no class
+
+    return (partial(record, header) for header in _headers(folder) if splits.PACED.get(header.stem) == split)
+
+
+def _ltafdb(folder: Path, split: Split) -> Iterator[Unread]:
+    def record(header: Path) -> Record:
+        """Its timing alone is used, so its signals need not be downloaded."""
+        rate_hz = float(wfdb.read_header(header).fs)
+        return annotated(Record(header.stem, np.empty((0, 0)), rate_hz), header.with_suffix(".atr"))
+
+    return (partial(record, header) for header in _headers(folder) if splits.hashed_split(header.stem, 5, 4) == split)
 
 
 def _cpsc2021(folder: Path, split: Split) -> Iterator[Unread]:
@@ -129,10 +153,13 @@ def _nstdb(folder: Path, split: Split) -> Iterator[Unread]:
 class Corpus(NamedTuple):
     listed: Callable[[Path, Split], Iterator[Unread]]
     credit: str
+    folder: str = ""  # if not its name
 
 
+_MITDB = "MIT-BIH Arrhythmia Database. Moody and Mark, 2001. ODC-By 1.0."
 CORPORA = {
-    "mitdb": Corpus(_mitdb, "MIT-BIH Arrhythmia Database. Moody and Mark, 2001. ODC-By 1.0."),
+    "mitdb": Corpus(_mitdb, _MITDB),
+    "mitdb-paced": Corpus(_paced, _MITDB, "mitdb"),
     "svdb": Corpus(_svdb, "MIT-BIH Supraventricular Arrhythmia Database. Greenwald, 1990. ODC-By 1.0."),
     "cpsc2021": Corpus(_cpsc2021, "China Physiological Signal Challenge 2021. Wang et al., 2021. CC BY 4.0."),
     "cinc2017": Corpus(
@@ -145,12 +172,14 @@ CORPORA = {
         "Zheng et al., 2020; Liu et al., 2018; Perez Alday et al., 2020. CC BY 4.0.",
     ),
     "vfdb": Corpus(_vfdb, "MIT-BIH Malignant Ventricular Ectopy Database. Greenwald, 1986. ODC-By 1.0."),
+    "ltafdb": Corpus(_ltafdb, "Long-Term AF Database. Petrutiu, Sahakian and Swiryn, 2007. ODC-By 1.0."),
     "nstdb": Corpus(_nstdb, "MIT-BIH Noise Stress Test Database. Moody, Muldrow and Mark, 1984. ODC-By 1.0."),
 }
+MATERIALS = ("nstdb", "ltafdb")  # noise and timing, which go into other recordings
 
 
 def corpus_folder(data: Path, name: str) -> Path:
-    folder = data / name
+    folder = data / (CORPORA[name].folder or name)
     if next(folder.rglob("*.hea"), None) is None:
         raise InputError(
             f"{folder} has no WFDB records. Put the {name} data set there; docs/data.md lists the sources."
@@ -166,8 +195,8 @@ def list_corpus(data: Path, name: str, split: Split, other_leads: Sequence[str] 
     """An open set's records have all their leads. A table's have the first, and any `other_leads`."""
     if is_table(name):
         return Table(table_path(data, name)).listed(split, other_leads)
-    blaming = _blaming(corpus_folder(data, name))
-    return [blaming(read) for read in blaming(lambda: list(CORPORA[name].listed(data / name, split)))()]
+    blaming = _blaming(folder := corpus_folder(data, name))
+    return [blaming(read) for read in blaming(lambda: list(CORPORA[name].listed(folder, split)))()]
 
 
 @contextmanager

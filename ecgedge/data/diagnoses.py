@@ -15,9 +15,10 @@ _FINDING_CODES = {
     "bigeminy": "BIGU 11157007 251173003",
     "psvt": "PSVT SVTAC 67198005 426761007 713422000 233897008 251166008",
     "ectopic_atrial_rhythm": "106068003",
-    "first_degree_av_block": "1AVB LPR 270492004 164947007",
+    "paced": "PACE 10370003",
     "second_degree_av_block": "2AVB 195042002 54016002 426183003",
     "complete_heart_block": "3AVB 27885002",
+    "first_degree_av_block": "1AVB LPR 270492004 164947007",
     "stemi": "",
     "lvh": "LVH VCLVH 164873001 55827005",
     "lbbb": "CLBBB 164909002 733534002",
@@ -33,7 +34,6 @@ _FINDING_CODES = {
 }
 # These only qualify the verdict and the beats.
 _OTHER_CODES = {
-    "paced": "PACE 10370003",
     "complex": "TRIGU PRC(S) SVARR WPW 425856008 251170000 251187003 13640000 233917008",
     "slow_or_varying": "SBRAD SARRH 426177001 426627000 427393009",
     "wide": "IVCD 698252002",
@@ -49,6 +49,7 @@ NOT_SINUS = frozenset({"atrial_fibrillation", "atrial_flutter", "psvt", "ectopic
 COMPLEX = frozenset(
     {"paced", "complex", "bigeminy", "psvt", "ectopic_atrial_rhythm", "second_degree_av_block", "complete_heart_block"}
 )
+_NEVER_NORMAL = RHYTHM_FINDINGS - {"sinus_rhythm", "ectopic_atrial_rhythm"}
 _UNSETTLED = COMPLEX | {"slow_or_varying", "wide", "first_degree_av_block", "lbbb", "rbbb"}
 
 # What each source's readers looked for: only there does a missing code mean "absent".
@@ -90,7 +91,7 @@ def rhythms_of(kinds: frozenset[str]) -> frozenset[str]:
         return frozenset({"af"})
     if "atrial_flutter" in kinds:
         return frozenset({"af", "other"})
-    if kinds & {"atrial_premature_beat", "ventricular_premature_beat", "sinus_tachycardia", "bigeminy", "psvt"}:
+    if kinds & _NEVER_NORMAL:
         return frozenset({"other"})
     if kinds & BENIGN_FINDINGS and not kinds & _UNSETTLED:
         return frozenset({"normal"})

@@ -4,24 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal.windows import tukey
 
-from ecgedge.data.augment import qrs_size_mv
+from ecgedge.data.playing import BARE, fibrillating, played
 from ecgedge.data.record import Record
+from ecgedge.data.waves import DONOR_HZ, DONOR_S, levelled
 
-_P_S, _QRST_S, DONOR_S = (-0.27, -0.05), (-0.08, 0.45), (-0.12, 0.5)
-DONOR_HZ = 128
-_FIBRILLATING = "F"
 _LONGEST_RUN = 40
-
-
-def is_steady_sinus(record: Record) -> bool:
-    """Whether it has a rest before each P wave, and nothing but regular normal beats."""
-    if record.beat_times_s is None or len(record.beat_times_s) < 7 or (record.beat_labels != "N").any():
-        return False
-    intervals_s = np.diff(record.beat_times_s)
-    steady = np.abs(np.diff(np.log(intervals_s))).max() < 0.16
-    return bool(steady and intervals_s.min() > 0.56 and record.may_be_normal)
 
 
 def ventricular_beats(records: Iterable[Record], rng: np.random.Generator) -> list[np.ndarray]:
@@ -54,17 +42,10 @@ def with_early_beats(record: Record, label: str, donors: list[np.ndarray], rng: 
     # An atrial beat resets the sinus node; a ventricular one mostly does not.
     pause_s = sinus_s * rng.uniform(0.98, 1.35) if label == "S" or rng.random() < 0.2 else 2 * sinus_s - coupling_s
     intervals_s = np.where(early, early_s, np.where(after, pause_s, sinus_s))
-    made = _rearranged(record, np.where(early, label, "N"), intervals_s, donors, rng, multiform=salvos)
+    made = played(
+        record, np.where(early, label, "N"), intervals_s, rng, donors, 3 if salvos else int(rng.choice([1, 1, 3]))
+    )
     return replace(made, rhythms=frozenset({"other"}))
-
-
-def with_sinus_arrhythmia(record: Record, rng: np.random.Generator) -> Record:
-    """The rate swings with the breath, as in the young, and every P wave stays as it is."""
-    assert record.beat_times_s is not None
-    sinus_s = np.diff(record.beat_times_s, prepend=np.nan)
-    phase = (2 * np.pi / rng.uniform(4.5, 11) * rng.uniform(0.75, 1.25, len(sinus_s))).cumsum()
-    intervals_s = np.maximum(sinus_s * np.exp(rng.uniform(0.04, 0.15) * (np.sin(phase) + 0.5)), 0.6)
-    return _rearranged(record, np.full(len(sinus_s), "N"), intervals_s, [], rng)
 
 
 def with_af(record: Record, onset: int, rng: np.random.Generator) -> Record:
@@ -73,25 +54,16 @@ def with_af(record: Record, onset: int, rng: np.random.Generator) -> Record:
     sinus_s = np.diff(record.beat_times_s, prepend=np.nan)
     in_af = np.arange(len(sinus_s)) >= onset
     af_s = 0.25 + rng.uniform(0.17, 0.6) * np.exp(rng.normal(0, rng.uniform(0.28, 0.55), len(sinus_s)))
-    made = _rearranged(record, np.where(in_af, _FIBRILLATING, "N"), np.where(in_af, af_s.clip(max=2), sinus_s), [], rng)
+    made = played(record, np.where(in_af, BARE, "N"), np.where(in_af, af_s.clip(max=2), sinus_s), rng)
     assert made.beat_times_s is not None
-    onset_s, times_s = made.beat_times_s[onset] - 0.2, np.arange(made.leads_mv.shape[1]) / made.rate_hz
-    knots_s = np.arange(0, made.duration_s + 1, 0.25)
-    rate_hz, size = (np.interp(times_s, knots_s, rng.normal(1, spread, len(knots_s))) for spread in (0.2, 0.5))
-    waves = size * np.sin(2 * np.pi * rng.uniform(5, 8) * rate_hz.cumsum() / made.rate_hz) * (times_s > onset_s)
-    return replace(
-        made,
-        leads_mv=made.leads_mv + rng.uniform(0, 0.025) * qrs_size_mv(record) * waves,
-        rhythms=frozenset({"af"}),
-        beat_labels=np.full(len(sinus_s), "N"),
-        episodes_s={"af": np.array([[onset_s, np.inf]])},
-    )
+    spans_s = np.array([[made.beat_times_s[onset] - 0.2, np.inf]])
+    return replace(fibrillating(made, spans_s, rng), rhythms=frozenset({"af"}))
 
 
 def _salvos(count: int, rng: np.random.Generator) -> np.ndarray:
     early, at = np.zeros(count, bool), int(rng.integers(2, 12))
     while at < count:
-        length = rng.choice([1, 2, 3, 3, 3, 4, 5])
+        length = int(rng.choice([1, 2, 3, 3, 3, 4, 5]))
         early[at : at + length] = True
         at += length + 2 + rng.geometric(0.15)
     return early
@@ -103,87 +75,10 @@ def _pattern(count: int, rng: np.random.Generator) -> np.ndarray:
     while at < count:
         if kind < 0.25:
             period = rng.choice([2, 2, 3])
-            length = period * rng.integers(3, 25)
+            length = int(period * rng.integers(3, 25))
             early[at : at + length : period] = True
         else:
             length = 1 if kind < 0.6 or rng.random() < 0.4 else int(np.exp(rng.uniform(0.7, np.log(_LONGEST_RUN))))
             early[at : at + length] = True
         at += length + rng.geometric(density) + length // 2
     return early
-
-
-def _rearranged(
-    record: Record,
-    labels: np.ndarray,
-    intervals_s: np.ndarray,
-    donors: list[np.ndarray],
-    rng: np.random.Generator,
-    multiform: bool = False,
-) -> Record:
-    """Give each beat its label's waves, and the interval before it."""
-    assert record.beat_times_s is not None
-    rate_hz, lead_mv = record.rate_hz, record.leads_mv[0].astype(float)
-    old = np.rint(record.beat_times_s * rate_hz).astype(int)
-    p_wave = _take_out(lead_mv, old, labels != "N", _offsets(_P_S, rate_hz))
-    _take_out(lead_mv, old, labels == "V", _offsets(_QRST_S, rate_hz))
-    new = old[0] + np.append(0, np.rint(intervals_s[1:] * rate_hz).astype(int).cumsum())
-    lead_mv = _respaced(lead_mv, old, new, np.where(labels == "N", -_P_S[0], 0.07), rate_hz)
-
-    size_mv, foci = qrs_size_mv(record), rng.integers(0, 3 if multiform else rng.choice([1, 1, 3]), len(new))
-    for focus in range(3):
-        if (chosen := (labels == "S") & (foci == focus)).any():
-            offsets = _offsets(_P_S, rate_hz) + round(rng.uniform(-0.04, 0.03) * rate_hz)
-            _put_in(lead_mv, new[chosen], offsets, _ectopic_p_wave(p_wave, size_mv, rng))
-        if (chosen := (labels == "V") & (foci == focus)).any():
-            donor = donors[rng.integers(len(donors))] * rng.choice([-1, 1]) * np.exp(rng.uniform(-0.6, 1)) * size_mv
-            offsets = _offsets(DONOR_S, rate_hz * rng.uniform(0.9, 1.15))
-            shape = np.interp(np.linspace(0, len(donor) - 1, len(offsets)), np.arange(len(donor)), donor)
-            _put_in(lead_mv, new[chosen], offsets, shape)
-    unscored_s = np.interp(record.unscored_s, [0, *(old / rate_hz), 1e6], [0, *(new / rate_hz), 1e6])
-    made = replace(record, leads_mv=lead_mv[None], beat_times_s=new / rate_hz, unscored_s=unscored_s)
-    return replace(made, beat_labels=labels)
-
-
-def _respaced(lead_mv: np.ndarray, old: np.ndarray, new: np.ndarray, kept_s: np.ndarray, rate_hz: float) -> np.ndarray:
-    """Stretch or cut the rest between beats. `kept_s` before each beat stays as it is."""
-    pieces, samples = [lead_mv[: old[0]]], np.arange(len(lead_mv))
-    for start, stop, length, kept in zip(old[:-1], old[1:], np.diff(new), kept_s[1:] * rate_hz, strict=True):
-        was, tail = stop - start, min(int(kept), length // 2)
-        if length >= was:
-            rest = min(0.42 * rate_hz, was - tail - 2)
-            knots = [0, rest, length - tail, length], [0, rest, was - tail, was]
-            pieces.append(np.interp(start + np.interp(np.arange(length), *knots), samples, lead_mv))
-        else:
-            # The T wave that the cut interrupts dies away under the early beat.
-            piece = np.concatenate((lead_mv[start : start + length - tail], lead_mv[stop - tail : stop]))
-            step_mv = lead_mv[start + length - tail] - lead_mv[stop - tail]
-            piece[-tail:] += step_mv * np.cos(np.linspace(0, np.pi / 2, tail)) ** 2
-            pieces.append(piece)
-    return np.concatenate((*pieces, lead_mv[old[-1] :]))
-
-
-def _ectopic_p_wave(sinus_mv: np.ndarray, qrs_mv: float, rng: np.random.Generator) -> np.ndarray:
-    axis = (np.linspace(0, 1, len(sinus_mv)) - rng.uniform(0.35, 0.7)) / rng.uniform(0.07, 0.12)
-    bump = np.exp(-0.5 * axis**2) * (rng.normal(0, 0.4) + rng.normal(0, 0.5) * axis)
-    return rng.uniform(-0.6, 1.1) * sinus_mv + bump * min(np.ptp(sinus_mv), 0.15 * qrs_mv)
-
-
-def _offsets(span_s: tuple[float, float], rate_hz: float) -> np.ndarray:
-    return np.arange(round(span_s[0] * rate_hz), round(span_s[1] * rate_hz))
-
-
-def levelled(wave_mv: np.ndarray) -> np.ndarray:
-    return (wave_mv - np.linspace(wave_mv[:2].mean(), wave_mv[-2:].mean(), len(wave_mv))) * tukey(len(wave_mv), 0.1)
-
-
-def _take_out(lead_mv: np.ndarray, beats: np.ndarray, chosen: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Subtract the usual wave at `offsets` from the chosen beats, which leaves their noise. Return that wave."""
-    wave_mv = levelled(lead_mv.take(beats[:, None] + offsets, mode="clip").mean(axis=0))
-    _put_in(lead_mv, beats[chosen], offsets, -wave_mv)
-    return wave_mv
-
-
-def _put_in(lead_mv: np.ndarray, beats: np.ndarray, offsets: np.ndarray, wave_mv: np.ndarray) -> None:
-    index = beats[:, None] + offsets
-    inside = (index >= 0) & (index < len(lead_mv))
-    np.add.at(lead_mv, index[inside], np.broadcast_to(wave_mv, index.shape)[inside])

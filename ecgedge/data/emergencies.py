@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import signal
 
-from ecgedge.data.ectopy import DONOR_HZ, DONOR_S, levelled
 from ecgedge.data.record import Record
+from ecgedge.data.waves import DONOR_HZ, DONOR_S, levelled, mean_wave, wandering
 
 P_WAVE_S = (-0.28, -0.06)
 
@@ -30,10 +30,7 @@ def without_qrs(record: Record, start_s: float, end_s: float) -> np.ndarray:
 
 def p_wave_of(record: Record) -> np.ndarray:
     """The mean one of the first lead, in millivolts."""
-    assert record.beat_times_s is not None
-    offsets = np.arange(*np.rint(np.multiply(P_WAVE_S, record.rate_hz)).astype(int))
-    beats = np.rint(record.beat_times_s * record.rate_hz).astype(int)
-    return levelled(record.leads_mv[0].take(beats[:, None] + offsets, mode="clip").mean(axis=0))
+    return mean_wave(record, P_WAVE_S)
 
 
 def beat_of(record: Record) -> np.ndarray:
@@ -113,9 +110,3 @@ def transient(count: int, rate_hz: float, rng: np.random.Generator) -> np.ndarra
     wave *= np.cos(2 * np.pi * rng.uniform(0.3, 4) * times_s) if rng.random() < 0.3 else 1
     scraping = wandering(count, rng.uniform(0.02, 0.15) * rate_hz, rng) * (times_s < rng.uniform(0.2, 0.9))
     return rng.choice([-1, 1]) * (wave + 0.5 * scraping * (rng.random() < 0.3))
-
-
-def wandering(count: int, spacing: float, rng: np.random.Generator) -> np.ndarray:
-    """Straight lines between random values, `spacing` samples apart."""
-    knots = np.arange(0, count + spacing, spacing)
-    return np.interp(np.arange(count), knots, rng.standard_normal(len(knots)))

@@ -5,10 +5,11 @@ import zlib
 from ecgedge.data.record import Split
 
 # The inter-patient split of de Chazal et al. Record 201 of DS1 is left out: it is the patient of 202.
-# The paced records 102, 104, 107 and 217 are in neither half.
+# The paced records are in neither half.
 _DS1 = {101, 106, 108, 109, 112, 114, 115, 116, 118, 119, 122, 124, 203, 205, 207, 208, 209, 215, 220, 223, 230}
 _DS1_VALIDATION = {114, 116, 220, 223}
 _DS2 = {100, 103, 105, 111, 113, 117, 121, 123, 200, 202, 210, 212, 213, 214, 219, 221, 222, 228, 231, 232, 233, 234}
+PACED: dict[str, Split] = {"102": "test", "104": "train", "107": "test", "217": "train"}
 _VFDB_TEST, _VFDB_VALIDATION = {"421", "424", "602", "614"}, {"423", "429", "615"}
 
 

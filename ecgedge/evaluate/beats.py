@@ -13,6 +13,7 @@ from ecgedge.labels import BEAT_CODES, ECTOPIC, Q, S
 
 MATCH_S = 0.15
 _Q, _NONE = BEAT_CODES.index(Q), len(BEAT_CODES)  # none is the other side of a missed or a false beat
+_S, FEWEST_S_BEATS = BEAT_CODES.index(S), 10
 _MOSTLY_S = "232"  # three quarters of DS2's S beats are in this one record
 
 
@@ -62,19 +63,30 @@ def count_scores(counts: np.ndarray) -> Scores:
         "f1": ratio(2 * hits, 2 * hits + missed + false),
         "unclassified": ratio(total[:, :, _Q].sum(1), hits + false),
         "classes": {code: class_scores(classed, BEAT_CODES.index(code)) for code in ECTOPIC}
-        | {"S_outside_af": class_scores(outside_af, BEAT_CODES.index(S))},
+        | {"S_outside_af": class_scores(outside_af, _S)},
     }
+
+
+def _s_by_patient(weights: np.ndarray, counts: np.ndarray, patients: np.ndarray) -> Scores:
+    """The mean F1 of those with enough S beats: one patient can have half of a data set's."""
+    _, firsts, owners = np.unique(patients, return_index=True, return_inverse=True)
+    own = np.delete(np.tensordot(np.eye(len(firsts))[owners].T, counts.sum(axis=1), 1), _Q, axis=1)
+    weights = weights[:, firsts] * (own[:, _S].sum(axis=1) >= FEWEST_S_BEATS)
+    total = weights.sum(axis=1)
+    return {"patients": count(total), "f1": ratio(weights @ np.nan_to_num(class_scores(own, _S)["f1"]), total)}
 
 
 def beat_scores(outcomes: Sequence[Outcome], skip_s: float) -> Scores:
     counts = np.array([confusion(record, result.beat_times, result.beat_labels, skip_s) for record, result in outcomes])
     summaries = [each.result.summary for each in outcomes]
     seconds = np.array([(each.duration_s * (1 - each.readable_fraction), each.duration_s) for each in summaries])
+    patients = np.array([each.record.patient or each.record.name for each in outcomes])
     windows = np.array([early_beat_windows(each) for each in outcomes])
 
     def score(weights: np.ndarray) -> Scores:
         frequent, called_af = (weights @ windows).T
         return count_scores(np.tensordot(weights, counts, 1)) | {
+            "s_by_patient": _s_by_patient(weights, counts, patients),
             "declined": ratio(*(weights @ seconds).T),
             "early_atrial_beats": {"count": count(frequent), "called_af": ratio(called_af, frequent)},
         }

@@ -7,7 +7,7 @@ import numpy as np
 from ecgedge.evaluate.bootstrap import Scores, count, scored
 from ecgedge.evaluate.outcome import Outcome
 from ecgedge.evaluate.scores import calibration_error, class_scores, ranking_scores, share
-from ecgedge.labels import AF, NORMAL, OTHER, RHYTHM_CODES, UNREADABLE
+from ecgedge.labels import AF, AV_BLOCK, NORMAL, OTHER, RHYTHM_CODES, UNREADABLE
 
 _NORMAL, _AF, _OTHER, _UNREADABLE = map(RHYTHM_CODES.index, (NORMAL, AF, OTHER, UNREADABLE))
 
@@ -22,6 +22,7 @@ def rhythm_scores(outcomes: Sequence[Outcome]) -> Scores:
     normal = np.array([record.is_normal for record in records])
     early_beats = not_af & [record.findings.get("atrial_premature_beat", False) for record in records]
     flagged = np.array([bool(summary.flagged) for summary in summaries])
+    blocked = np.array([any(episode.label == AV_BLOCK for episode in each.result.episodes) for each in outcomes])
     cells = (allowed & certain[:, None])[:, :, None] * np.eye(len(RHYTHM_CODES))[found][:, None]
     top_is_right = allowed[np.arange(len(found)), chances.argmax(axis=1)]
 
@@ -46,6 +47,7 @@ def rhythm_scores(outcomes: Sequence[Outcome]) -> Scores:
                 "called_af": share(weights, found == _AF, normal),
                 "declined": share(weights, found == _UNREADABLE, normal),
                 "flagged": share(weights, flagged, normal),
+                AV_BLOCK: share(weights, blocked, normal),
             },
             "early_atrial_beats": {
                 "count": count(weights @ early_beats),

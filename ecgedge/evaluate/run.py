@@ -1,7 +1,7 @@
 """Stream every record of a split, and score the events against its labels."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args
@@ -11,18 +11,19 @@ from rich.progress import Progress
 
 from ecgedge.bundles.bundle import Bundle
 from ecgedge.bundles.load import load_models
-from ecgedge.data.corpora import CORPORA, read_corpus
+from ecgedge.data.corpora import CORPORA, MATERIALS, read_corpus
 from ecgedge.data.record import Record, Split
 from ecgedge.data.table import DEFAULT_NAME, Table, is_table, table_path
 from ecgedge.errors import InputError
 from ecgedge.evaluate.beats import beat_scores
 from ecgedge.evaluate.bootstrap import Scores
-from ecgedge.evaluate.episodes import episode_scores
+from ecgedge.evaluate.episodes import atrial_scores, episode_scores
 from ecgedge.evaluate.findings import finding_scores
 from ecgedge.evaluate.noise import NOISE, with_noise
 from ecgedge.evaluate.outcome import Outcome, outcomes_of
 from ecgedge.evaluate.rhythm import rhythm_scores
 from ecgedge.evaluate.safety import safety_scores
+from ecgedge.evaluate.spells import scene_scores
 from ecgedge.result import analyze
 from ecgedge.runtime.backends import FIRMWARE_BACKENDS
 from ecgedge.runtime.models import Models
@@ -32,7 +33,7 @@ NOISY = "mitdb+noise"
 SKIP_S = {"mitdb": 300.0, NOISY: 300.0, "svdb": 300.0}
 POOLED = "pooled"
 UNDIAGNOSED = ("cinc2017",)  # its findings are only implied by its verdicts: fit to train on, but not to score
-_SCORED = tuple(name for name in CORPORA if name not in ("nstdb", "vfdb"))  # those have scenes instead
+_SCORED = tuple(name for name in CORPORA if name not in (*MATERIALS, "vfdb", "mitdb-paced"))  # those have scenes
 
 Part = Split | Literal["all"]
 
@@ -46,25 +47,23 @@ def evaluate(data: Path, model: Path | None, backend: str, split: Part | None, p
     else:
         run, findings = partial(analyze, model=showing_all(load_models(model, backend))), window.findings
     split = split or _default_split(data, bundle)
-    sets = {
-        name: outcomes
-        for name, records in labelled_sets(data, split)
-        if (outcomes := outcomes_of(progress.track(records, description=name), run))
-    }
-    scores: Scores = {"split": split, "beats": {}, "episodes": {}, "rhythm": {}, "findings": {}}
+
+    def streamed(name: str, records: Iterable[Record]) -> list[Outcome]:
+        return outcomes_of(progress.track(records, description=name), run)
+
+    sets = {name: outcomes for name, records in labelled_sets(data, split) if (outcomes := streamed(name, records))}
+    scores: Scores = {"split": split, "beats": {}, "episodes": {}, "atrial": {}, "rhythm": {}, "findings": {}}
     for name, outcomes in sets.items():
         if annotated := [each for each in outcomes if each.record.episodes_s]:
             scores["beats"][name] = beat_scores(annotated, SKIP_S.get(name, 0.0))
             if name != NOISY:
                 scores["episodes"][name] = episode_scores(annotated, SKIP_S.get(name, 0.0))
+                scores["atrial"][name] = atrial_scores(annotated, SKIP_S.get(name, 0.0))
         if judged := [each for each in outcomes if each.record.rhythms]:
             scores["rhythm"][name] = rhythm_scores(judged)
-    scores |= safety_scores(
-        partial(_records_of, data, split),
-        sets,
-        lambda name, records: outcomes_of(progress.track(records, description=name), run),
-        SKIP_S,
-    )
+    records_of = cache(partial(_records_of, data, split))
+    scores |= safety_scores(records_of, sets, streamed, SKIP_S)
+    scores["scenes"] = scene_scores(records_of, sets, streamed)
     diagnosed = _diagnosed_sets(sets)
     if len(diagnosed) > 1:
         diagnosed[POOLED] = list(chain(*diagnosed.values()))
@@ -107,7 +106,7 @@ def _read(data: Path, split: Part, name: str) -> Iterator[Record]:
 
 
 def _records_of(data: Path, split: Part, name: str) -> list[Record]:
-    return list(_read(data, split, name)) if (data / name).is_dir() else []
+    return list(_read(data, split, name)) if (data / (CORPORA[name].folder or name)).is_dir() else []
 
 
 def labelled_sets(data: Path, split: Part) -> Iterator[tuple[str, Iterable[Record]]]:

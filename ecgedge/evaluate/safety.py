@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 
 from ecgedge.data.record import Record
+from ecgedge.data.strips import strips
 from ecgedge.evaluate import emergencies, scenes
 from ecgedge.evaluate.bootstrap import Scores
 from ecgedge.evaluate.noise import NOISE
@@ -34,7 +35,7 @@ def safety_scores(
     vfdb, mitdb, noise = records("vfdb"), records("mitdb"), records("nstdb")
     score(
         "vfdb: strips of VT or VF",
-        (scenes.strips(each, each.episodes_s[VT_VF]) for each in vfdb),
+        (strips(each, each.episodes_s[VT_VF]) for each in vfdb),
         emergencies.is_urgent,
     )
     score("vfdb: asystole", map(scenes.asystoles, vfdb), emergencies.has_pause)

@@ -8,29 +8,12 @@ import numpy as np
 
 from ecgedge.data.emergencies import P_WAVE_S, p_wave_of, repeated
 from ecgedge.data.record import NO_SPANS, Record
+from ecgedge.data.strips import strips
 from ecgedge.labels import NOISE, PAUSE, SILENCE
 
-STRIP_S = 30
 SILENCES_S, _AROUND_S, _BASELINE_MV = (4, 8, 30, 120), 30, 0.008
 BURST_SIZES = (1, 2, 4)
 BURST_S, _BURST_EVERY_S, _BURSTS, _RAMP_S = 4, 20, 20, 0.1
-
-
-def joined(spans_s: np.ndarray) -> np.ndarray:
-    """Spans in order, with those that meet as one."""
-    apart = spans_s[1:, 0] > spans_s[:-1, 1]
-    return (
-        np.column_stack((spans_s[:, 0][np.append(True, apart)], spans_s[:, 1][np.append(apart, True)]))
-        if len(spans_s)
-        else spans_s
-    )
-
-
-def strips(record: Record, spans_s: np.ndarray) -> Iterator[Record]:
-    """As many as lie wholly inside the spans, side by side."""
-    for first_s, last_s in joined(spans_s).clip(max=record.duration_s):
-        for start_s in np.arange(first_s, last_s - STRIP_S + 1e-6, STRIP_S):
-            yield record.cut(start_s, start_s + STRIP_S)
 
 
 def noise_strips(noise: Record) -> Iterator[Record]:

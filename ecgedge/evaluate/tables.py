@@ -1,5 +1,6 @@
 """The scores as tables of text, for the terminal and for the model cards."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any, NamedTuple
@@ -52,6 +53,29 @@ _EPISODES = (
     Column("Duration sensitivity", "duration_sensitivity", ".2f"),
     Column("Duration precision", "duration_precision", ".2f"),
 )
+_S_BY_PATIENT = (_count("Patients", "s_by_patient.patients"), Column("Mean F1", "s_by_patient.f1"))
+_AF_TIME = (
+    _count("Minutes", "af.minutes"),
+    Column("Sensitivity", "af.sensitivity"),
+    Column("With atrial runs", "af.with_runs"),
+    Column("Precision", "af.precision"),
+    Column("Other time called AF", "af.false_share", ".1%", -1),
+)
+_RUNS = (
+    _count("Reference", "runs.count"),
+    _count("Found", "runs.found"),
+    Column("Sensitivity", "runs.sensitivity", ".2f"),
+    Column("Precision", "runs.precision", ".2f"),
+)
+# What is right differs from row to row, so each group of scenes has a table.
+_SCENES = {
+    "Brief AF": ("amid", {"called_af": 1, "called_normal": -1}),
+    "Block": ("block|Wenckebach|Mobitz", {"av_block": 1, "called_normal": -1, "called_af": -1}),
+    "Flutter": ("flutter", {"atrial_flutter": 1, "called_normal": -1}),
+    "Sinus rhythms": (": (?!.* amid).*sinus", {"called_normal": 0, "called_af": -1, "av_block": -1, "s_beats": -1}),
+    "Pacing": ("pacing", {"paced": 1, "lbbb": -1, "called_normal": -1}),
+}
+_SCENE_TITLES = {"called_af": "Called AF", "called_normal": "Called normal", "s_beats": "With S beats"}
 _VERDICTS = (
     _count("Recordings", "recordings"),
     Column("Mean F1", "score"),
@@ -73,6 +97,7 @@ _NORMAL = (
     Column("Called AF", "normal.called_af", ".1%", -1),
     Column("Declined", "normal.declined", ".1%", -1),
     Column("Given a finding", "normal.flagged", ".1%", -1),
+    Column("Given av_block", "normal.av_block", ".1%", -1),
 )
 _EARLY = (_count("Count", "early_atrial_beats.count"), Column("Called AF", "early_atrial_beats.called_af", ".1%", -1))
 _FINDINGS = (
@@ -137,7 +162,11 @@ def tables(scores: Scores, subgroups: bool = False) -> Iterator[ScoreTable]:
     for title, columns, rows in (
         ("Beat detection", _DETECTION, beats),
         ("Beat classes", _CLASS, classes),
+        ("S beats by patient", _S_BY_PATIENT, scores["beats"]),
         ("Episodes", _EPISODES, episodes),
+        ("AF or flutter by duration", _AF_TIME, scores["atrial"]),
+        ("Atrial runs", _RUNS, scores["atrial"]),
+        *_scene_tables(scores["scenes"]),
         ("Emergencies", _EMERGENCIES, scores["emergencies"]),
         ("Called urgent", _URGENT, scores["urgent"]),
         ("Alerts", _ALERTS, scores["alerts"]),
@@ -153,6 +182,13 @@ def tables(scores: Scores, subgroups: bool = False) -> Iterator[ScoreTable]:
         cells = {name: [_cell(row, column) for column in columns] for name, row in rows.items()}
         if scored := {name: row for name, row in cells.items() if any("(" in cell for cell in row)}:
             yield ScoreTable(title, columns, scored)
+
+
+def _scene_tables(scenes: Scores) -> Iterator[tuple[str, tuple[Column, ...], Scores]]:
+    for title, (pattern, keys) in _SCENES.items():
+        shares = (Column(_SCENE_TITLES.get(key, f"Given {key}"), key, ".1%", better) for key, better in keys.items())
+        rows = {name: row for name, row in scenes.items() if re.search(pattern, name)}
+        yield title, (_count("Count", "count"), *shares), rows
 
 
 def worst(scores: Scores) -> Iterator[str]:

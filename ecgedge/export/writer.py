@@ -78,9 +78,9 @@ def _describe(port: TensorInfo) -> dict[str, Any]:
 def _calls(graph: Graph, inputs: Sequence[np.ndarray]) -> list[dict[str, Any]]:
     """Calls at the file's own shapes, so that a runtime that cannot resize can replay them."""
     calls, state = [], graph.initial_state()
-    signals = inputs[0].reshape(-1, *graph.inputs()[0].shape())
-    for index, signal in enumerate(signals):
-        given = [signal, *(state if graph.streaming else (array[index : index + 1] for array in inputs[1:]))]
+    steps = (array.reshape(-1, *port.shape()) for array, port in zip(inputs, graph.given, strict=False))
+    for step in zip(*steps, strict=True):
+        given = [*step, *state]
         outputs = run_reference(graph, given)
         state = outputs[1:]
         calls.append({"inputs": _flat(graph.inputs(), given), "outputs": _flat(graph.outputs(), outputs)})

@@ -11,6 +11,7 @@ from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.stream.beats.classifier import BeatFinder, beat_events
 from ecgedge.stream.beats.labelling import Labeller
 from ecgedge.stream.rhythm.head import troubled
+from ecgedge.stream.rhythm.sequence import Sequencer
 from ecgedge.stream.rhythm.windows import Windows
 from ecgedge.stream.signal.frontend import View
 from ecgedge.stream.signal.gaps import IN_GAP, MARGIN, UNREAD, GapFollower
@@ -32,7 +33,7 @@ class Engine:
         self._watch = Watch()
         self._troubled_s = 0.0  # until when there was last a pause, VT or VF
         self._gap_follower = GapFollower()
-        self._windows = Windows(models)
+        self._windows, self._sequencer = Windows(models), Sequencer(models.graphs["sequence"])
         self._verdict = Verdict(models.entries)
 
     @stage("events")
@@ -43,7 +44,7 @@ class Engine:
         due += self._gaps(view, duration_s) + self._rhythm(view, duration_s, troubles)
         events = [event for _, event in sorted(due, key=itemgetter(0))]
         if view.last:
-            whole = self._windows.whole(duration_s)
+            whole = self._windows.whole(duration_s, self._sequencer.af_lead)
             events += self._verdict.finish(duration_s, whole and self._overruled(whole))
         return events
 
@@ -53,6 +54,7 @@ class Engine:
             logits = self._classifier.logits(described.signal, described.features)
             labels = self._labeller.labels(described, logits)
             self._windows.add_beats(view, described, labels, logits)
+            self._sequencer.add_beats(view, described, labels, logits)
             beats = beat_events(described.beats, labels, logits, view.delay_s, duration_s)
             self._verdict.add_beats(beats)
             due += zip((2 * described.beats["position"] + 1).tolist(), beats, strict=True)
@@ -74,8 +76,12 @@ class Engine:
     def _rhythm(self, view: View, duration_s: float, troubles: list[tuple[int, float]]) -> list[_Due]:
         due: list[_Due] = []
         troubles.reverse()
-        for window in self._windows.advance(view, duration_s):
-            start, end = round(self._verdict.judged_s * RATE_HZ), min(ceil(window.end) * RATE_HZ, view.end)
+        windows = self._windows.advance(view, duration_s)
+        ends = [min(ceil(window.end) * RATE_HZ, view.end) for window, _ in windows]
+        spells = self._sequencer.advance(ends, [lead for _, lead in windows], view.last) if ends or view.last else []
+        for (window, _), end, decided in zip(windows, ends, spells, strict=False):
+            self._verdict.add_spells(decided)
+            start = round(self._verdict.judged_s * RATE_HZ)
             while troubles and troubles[-1][0] < 2 * end:
                 self._troubled_s = max(self._troubled_s, troubles.pop()[1])
             unread = np.count_nonzero(view.flags[start - view.origin : end - view.origin] & (IN_GAP | UNREAD))
@@ -83,6 +89,8 @@ class Engine:
             episodes = self._verdict.add(judged, (end - start - int(unread)) / RATE_HZ)
             due.append((2 * end - 1, judged))
             due += [(2 * end - 1, episode) for episode in episodes]
+        if view.last:
+            self._verdict.add_spells(spells[-1])
         for _, until_s in troubles:
             self._troubled_s = max(self._troubled_s, until_s)
         return due

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecgedge.graph import LOGIT_SCALE
-from ecgedge.labels import CLASS_CODES, RHYTHM_CODES, STATE_CODES
+from ecgedge.labels import CLASS_CODES, RHYTHM_CODES, SPELL_CODES, STATE_CODES
 from ecgedge.stream import arithmetic
 from ecgedge.stream.beats import candidates, detector, features, referee, segments
-from ecgedge.stream.rhythm import beat_statistics, head, pools, windows
+from ecgedge.stream.rhythm import beat_statistics, head, pools, sequence_input, windows
+from ecgedge.stream.rhythm.sequence_input import LAG_BEATS, SEQUENCE_FEATURES, STRIP_LENGTH
 from ecgedge.stream.signal import filters, frontend, gaps, level, states
-from ecgedge.stream.summary import af
+from ecgedge.stream.summary import spells
 
 
 class Shape(NamedTuple):
@@ -22,6 +23,7 @@ class Shape(NamedTuple):
     labels: tuple[str, ...]
     pooled: bool = False
     streams: bool = False  # it gives logits for each `length` samples of a long signal
+    lag: int = 0  # each of those is a beat, and its logits are of the beat this many before
 
 
 SHAPES = {
@@ -29,6 +31,7 @@ SHAPES = {
     "referee": Shape(referee.BINS, 1, len(referee.RefereeFeatures._fields), ("noise", "beat")),
     "classifier": Shape(segments.BEAT_LENGTH, len(features.CHANNELS), len(features.BeatFeatures._fields), CLASS_CODES),
     "sentinel": Shape(arithmetic.RATE_HZ, 1, 0, STATE_CODES, streams=True),
+    "sequence": Shape(STRIP_LENGTH, 1, SEQUENCE_FEATURES, SPELL_CODES, streams=True, lag=LAG_BEATS),
     "window": Shape(arithmetic.RATE_HZ, 1, pools.HEAD_FEATURES, RHYTHM_CODES, pooled=True),
 }
 
@@ -77,13 +80,20 @@ def pipeline_spec() -> dict[str, Any]:
             "channels": list(features.CHANNELS),
             "features": list(features.BeatFeatures._fields),
         },
+        "sequence": {
+            "lag_beats": LAG_BEATS,
+            "before": sequence_input.STRIP_BEFORE,
+            "length": STRIP_LENGTH,
+            "gain": sequence_input.STRIP_GAIN,
+            "own_features": list(sequence_input.SequenceFeatures._fields),
+        },
         "windows": {
             "length_s": windows.WINDOW_S,
             "hop_s": windows.HOP_S,
             "first_s": windows.FIRST_S,
             "shortest_s": head.SHORTEST_S,
             "whole_s": windows.WHOLE_S,
-            "shortest_af_s": af.SHORTEST_AF_S,
+            "shortest_af_s": spells.SHORTEST_AF_S,
             "beat_statistics": statistics[: beat_statistics.MAXIMA],
             "mean_only_statistics": statistics[beat_statistics.MAXIMA :],
             "mean_beat": beat_statistics.MEAN_BEAT.tolist(),

@@ -1,4 +1,4 @@
-"""Decide, by the int8 stream's own results, which findings a bundle reports and above what probability."""
+"""Decide on validation data, by the int8 stream's results, which findings are reported and from what probability."""
 
 from collections.abc import Callable, Collection
 from functools import partial
@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 
 from ecgedge.bundles.bundle import Bundle
+from ecgedge.data.corpora import MATERIALS
 from ecgedge.data.record import Record, Split
 from ecgedge.evaluate.findings import finding_scores
-from ecgedge.evaluate.outcome import Outcome, outcomes_of
+from ecgedge.evaluate.outcome import outcomes_of
 from ecgedge.evaluate.run import UNDIAGNOSED
 from ecgedge.labels import BENIGN_FINDINGS
 from ecgedge.result import analyze
@@ -29,18 +30,22 @@ def assess(
 ) -> list[Finding]:
     """`bundle` reports every finding so far. Only those `learnt` can stay: in fine-tuning, the others drift."""
 
-    def outcomes(split: Split) -> dict[str, list[Outcome]]:
-        labelled = {
-            name: [record for record in records(name, split) if record.rhythms or record.findings]
-            for name in recipe.data
-            if split != "test" or name not in UNDIAGNOSED
-        }
-        return {name: outcomes_of(found, partial(analyze, model=bundle.folder)) for name, found in labelled.items()}
-
+    labelled = {
+        name: [record for record in records(name, "validation") if record.rhythms or record.findings]
+        for name in recipe.data
+        if name not in MATERIALS
+    }
+    outcomes = {name: outcomes_of(found, partial(analyze, model=bundle.folder)) for name, found in labelled.items()}
     findings = [Finding(name, name in learnt) for name in recipe.findings]
     if recipe.report.positive_patients or recipe.report.auroc:
-        tested = [each for each in chain(*outcomes("test").values()) if each.record.findings]
-        scores = finding_scores(tested, findings)["labels"] if tested else {}
+        diagnosed = [
+            each
+            for name, found in outcomes.items()
+            if name not in UNDIAGNOSED
+            for each in found
+            if each.record.findings
+        ]
+        scores = finding_scores(diagnosed, findings)["labels"] if diagnosed else {}
         proven = {
             name
             for name, found in scores.items()
@@ -50,7 +55,7 @@ def assess(
         findings = [Finding(name, name in learnt and name in proven) for name in recipe.findings]
 
     names = [finding.name for finding in findings if finding.assessed and finding.name not in _NEVER_FLAGGED]
-    validated = list(chain(*outcomes("validation").values()))
+    validated = list(chain(*outcomes.values()))
     normal = [each for each in validated if each.record.is_normal] or [
         each for each in validated if not any(each.record.findings.values())
     ]

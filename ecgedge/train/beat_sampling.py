@@ -20,6 +20,15 @@ from ecgedge.train.sampling import Sampler, pieces_of, view_of_record
 _PIECE_S = 120
 _SAME_BEAT_S, _OTHER_WAVE_S = 0.1, 0.15
 _EASY_SHARE = 0.15
+_FAST = -18  # of the feature `interval`: 93 bpm
+_CLASSIFIER_CHANCES = {
+    "s_beats": 0.22,
+    "v_beats": 0.26,
+    "scripted": 0.22,
+    "sinus": 0.19,
+    "block": 0.05,
+    "flutter": 0.02,
+}
 _COLUMN = {name: index for index, name in enumerate(BeatFeatures._fields)}
 
 
@@ -31,7 +40,7 @@ class DetectorSampler(Sampler):
 
     def vary(self, record: Record) -> Record:
         rng = self.rng
-        record = self._with_arrhythmia(augment.pick_lead(record, rng), (0.1, 0.15, 0.05, 0))
+        record = self._with_arrhythmia(augment.pick_lead(record, rng), s_beats=0.1, v_beats=0.15, af=0.05)
         if self._sometimes(0.25):
             record = augment.retime(record, np.exp(rng.uniform(np.log(0.3), np.log(2.6))))
         if self._sometimes(0.15):
@@ -101,7 +110,7 @@ class ClassifierSampler(Sampler):
 
     def vary(self, record: Record) -> Record:
         record = replace(record, beats_taught=None)  # these beats will not be those that a teacher saw
-        record = self._with_arrhythmia(augment.pick_lead(record, self.rng), (0.4, 0.3, 0.05, 0.1))
+        record = self._with_arrhythmia(augment.pick_lead(record, self.rng), (15, 35), **_CLASSIFIER_CHANCES)
         if self._sometimes(0.2):
             record = augment.retime(record, np.exp(self.rng.uniform(np.log(0.55), np.log(1.6))))
         if self._sometimes(0.04):
@@ -127,8 +136,12 @@ class ClassifierSampler(Sampler):
             # Only beats far from any boundary are thinned, so the classes keep their odds where it matters.
             features = described.features[:, 0, 0].T
             on_time = np.minimum(*(features[_COLUMN[f"interval_vs_{name}"]] for name in ("recent", "steady"))) > -14
+            sped_up = features[_COLUMN["run_length"]] > 0
             easy = (labels == "N") & on_time & (features[_COLUMN["long_template_mismatch"]] < 20)
+            easy &= ~(sped_up & (features[_COLUMN["interval"]] < _FAST))
             kept &= ~easy | (self.rng.random(len(kept)) < _EASY_SHARE)
+            # A run whose onset is out of sight looks like sinus tachycardia, which is far more common.
+            kept &= ~((labels == "S") & on_time & ~sped_up)
         taught = None if taught is None else taught[kept]
         sample = Sample(described.signal[kept], described.features[kept], allowed[kept], taught=taught)
         return sample if kept.any() else None

@@ -5,6 +5,7 @@ from scipy.ndimage import uniform_filter1d
 
 from ecgedge.data import augment, emergencies
 from ecgedge.data.record import NO_SPANS, Record, nearest
+from ecgedge.data.waves import wandering
 from ecgedge.labels import ECG, NOISE, P_WAVES, SILENCE, STATE_CODES, VT_VF, N
 
 CLIP_S = 15
@@ -139,7 +140,7 @@ class Clip:
         rng, count = self._rng, len(self.lead_mv)
         noise_mv = self._draw(0.06)
         if rng.random() < 0.07 and self._may_be(ECG).all():
-            rough = emergencies.wandering(count, rng.uniform(0.03, 0.15) * self.rate_hz, rng)
+            rough = wandering(count, rng.uniform(0.03, 0.15) * self.rate_hz, rng)
             shaking = 1.2 * emergencies.fibrillation(count, self.rate_hz, rng) if rng.random() < 0.6 else rough
             noise_mv, gain = rng.uniform(0, 0.3) * noise_mv + shaking, np.exp(rng.uniform(-3.3, -1.3))
         elif rng.random() < 0.55:

@@ -9,6 +9,7 @@ from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.train.network import Batch
 
 _STRETCH = (0.95, 1.05)
+_ROW_BEATS, _FEWEST_BEATS = 512, 32
 _AS_RECORDED = 0.25  # filters and other axes blur the findings of shape
 
 
@@ -57,7 +58,38 @@ class ClipExamples:
         for rows in _split(len(self._signal), size, rng):
             signs = rng.choice(np.array([-1, 1], np.int8), (len(rows), 1, 1, 1)) if rng else 1
             allowed = np.concatenate(self._allowed[rows])
-            yield Batch(signs * self._signal[rows], np.empty((len(allowed), 1, 1, 0), np.int8), allowed)
+            yield Batch(
+                signs * self._signal[rows], np.empty((len(rows), 1, self._allowed.shape[1], 0), np.int8), allowed
+            )
+
+
+class SequenceExamples:
+    """Recordings end to end, as in a stream that has breaks, cut into rows with a label for each beat."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        shuffled = [samples[index] for index in np.random.default_rng(0).permutation(len(samples))]
+        # A row starts with a recording, as a stream does. One that does not fit is cut off.
+        rows: list[list[Sample]] = []
+        beats = _ROW_BEATS
+        for sample in shuffled:
+            if beats > _ROW_BEATS - _FEWEST_BEATS:
+                rows.append([])
+                beats = 0
+            rows[-1].append(sample)
+            beats += len(sample.allowed)
+        self._signal = np.stack([_filled([each.signal for each in row], False) for row in rows])
+        self._features = np.stack([_filled([each.features for each in row], False) for row in rows])
+        self._allowed = np.stack([_filled([each.allowed for each in row], True) for row in rows])
+        self.allowed = np.concatenate(self._allowed)
+        self.findings = np.empty((len(self.allowed), 0), np.float32)
+
+    def epoch_size(self) -> int:
+        return len(self._signal)
+
+    def batches(self, size: int, rng: np.random.Generator | None = None) -> Iterator[Batch]:
+        for rows in _split(len(self._signal), size, rng):
+            signal = self._signal[rows].reshape(len(rows), 1, -1, 1)
+            yield Batch(signal, self._features[rows, None], np.concatenate(self._allowed[rows]))
 
 
 class WindowExamples:
@@ -78,7 +110,7 @@ class WindowExamples:
             yield window_batch(samples)
 
 
-Examples = BeatExamples | ClipExamples | WindowExamples
+Examples = BeatExamples | ClipExamples | SequenceExamples | WindowExamples
 
 
 def window_batch(samples: Sequence[Sample]) -> Batch:
@@ -90,6 +122,11 @@ def window_batch(samples: Sequence[Sample]) -> Batch:
         np.concatenate([sample.findings for sample in samples]),
         _taught(samples),
     )
+
+
+def _filled(parts: Sequence[np.ndarray], filling: bool) -> np.ndarray:
+    row = np.concatenate(parts)[:_ROW_BEATS]
+    return np.pad(row, ((0, _ROW_BEATS - len(row)), (0, 0)), constant_values=filling)
 
 
 def _taught(samples: Sequence[Sample]) -> np.ndarray | None:

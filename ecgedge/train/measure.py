@@ -31,7 +31,8 @@ def int8_score(quantized: Network, task: Task) -> float:
     for batch in task.validation.batches(4 * quantized.recipe.batch_size):
         if quantized.shape.streams:
             model = models[task.name]
-            logits += [model.run(clip[None], *model.graph.initial_state())[0][0, 0] for clip in batch.signal]
+            for row in zip(batch.signal[:, None], batch.features[:, None], strict=True):
+                logits.append(model.run(*row[: len(model.graph.given)], *model.graph.initial_state())[0][0, 0])
         elif batch.owners is None:
             given = (batch.signal, batch.features) if quantized.shape.feature_count else (batch.signal,)
             logits.append(models[task.name].logits(*given))

@@ -1,4 +1,4 @@
-"""The one network shape: convolutions, then optional pooling and features, then dense layers."""
+"""The one network shape: convolutions, then optional pooling and features, then dense and context layers."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -21,7 +21,7 @@ _ROW_COLUMNS = 32
 class Batch(NamedTuple):
     """int8 model inputs. For the window model, `signal` is many recordings end to end.
 
-    For the sentinel it has a row for each clip, and each second of those is an example.
+    For a model that streams it has a row for each clip, and each second or beat of those is an example.
     """
 
     signal: np.ndarray
@@ -35,20 +35,20 @@ class Batch(NamedTuple):
 class Block(nn.Module):
     """Conv1d as channels-last Conv2d, which is much faster on a CPU."""
 
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int, hidden: bool) -> None:
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int, dilation: int, hidden: bool) -> None:
         super().__init__()
-        self.conv = nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), bias=not hidden)
+        self.conv = nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), dilation=(1, dilation), bias=not hidden)
         self.norm = nn.BatchNorm2d(outputs) if hidden else None
 
     def forward(self, tensor: Tensor) -> Tensor:
-        tensor = convolve(tensor, self.conv.weight, self.conv.bias, self.conv.stride[1])
+        tensor = convolve(tensor, self.conv.weight, self.conv.bias, self.conv.stride[1], self.conv.dilation[1])
         return tensor if self.norm is None else self.norm(tensor).relu_()
 
 
-def convolve(tensor: Tensor, weight: Tensor, bias: Tensor | None, stride: int) -> Tensor:
+def convolve(tensor: Tensor, weight: Tensor, bias: Tensor | None, stride: int, dilation: int) -> Tensor:
     if tensor.shape[3] == weight.shape[3]:
         return functional.linear(tensor.flatten(1), weight.flatten(1), bias)[:, :, None, None]
-    return functional.conv2d(tensor, weight, bias, (1, stride))
+    return functional.conv2d(tensor, weight, bias, (1, stride), dilation=(1, dilation))
 
 
 class Network(nn.Module):
@@ -56,19 +56,20 @@ class Network(nn.Module):
         super().__init__()
         self.shape, self.recipe, self.widths = shape, recipe, tuple(widths)
         self.join = len(recipe.convolutions)  # the layer that takes the pooled columns and the features
-        geometry = recipe.geometry + [(1, 1)] * (len(recipe.dense) + 1)
+        geometry = [(kernel, stride, 1) for kernel, stride in recipe.geometry] + [(1, 1, 1)] * len(recipe.dense)
+        geometry += [(layer.kernel, 1, layer.dilation) for layer in recipe.context] + [(1, 1, 1)]
+        # A stream's states start at zero, and its first steps must be judged too.
+        self._pads = [shape.streams * ((kernel - 1) * dilation + 1 - stride) for kernel, stride, dilation in geometry]
         inputs = [shape.channels, *widths]
         inputs[self.join] = inputs[self.join] * (1 + shape.pooled) + shape.feature_count
         outputs = [*widths, len(shape.labels) + len(recipe.findings)]
         self.blocks = nn.ModuleList(
-            Block(inputs[index], outputs[index], kernel, stride, hidden=index < len(widths))
-            for index, (kernel, stride) in enumerate(geometry)
-        ).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            Block(inputs[index], outputs[index], *layer, hidden=index < len(widths))
+            for index, layer in enumerate(geometry)
+        ).to(memory_format=torch.channels_last)
 
     def forward(self, batch: Batch) -> Tensor:
         tensor = self.trunk(batch.signal) if self.shape.pooled else self._convolve(self._real(batch.signal))
-        if self.shape.streams:  # each second is an example
-            tensor = tensor.permute(0, 3, 1, 2).flatten(0, 1)[..., None]
         if batch.owners is not None:
             tensor = _pool(tensor, batch.owners[-len(tensor) :], len(batch.features))
         return self.head(tensor, batch.features)
@@ -102,19 +103,16 @@ class Network(nn.Module):
             # Left whole, the features tell recordings apart, and the convolutions learn little.
             mean, spread = given.mean(dim=0), given.std(dim=0, correction=0)
             given = mean + functional.dropout(given - mean, share) + share / 2 * spread * torch.randn_like(given)
-        tensor = torch.cat((tensor, given), dim=1)
-        for block in self.blocks[self.join :]:
-            tensor = block(tensor)
-        return tensor.flatten(1)
+        logits = self._convolve(torch.cat((tensor, given), dim=1), range(self.join, len(self.blocks)))
+        return logits[:, :, 0].transpose(1, 2).flatten(0, 1)
 
     def _real(self, integers: np.ndarray) -> Tensor:
         tensor = torch.from_numpy(integers.astype(np.float32) * np.float32(INPUT_SCALE))
         return tensor.to(next(self.parameters()).device).permute(0, 3, 1, 2)
 
-    def _convolve(self, tensor: Tensor) -> Tensor:
-        for block, (kernel, stride) in zip(self.blocks, self.recipe.geometry, strict=False):
-            # A stream's states start at zero, and its first seconds must be judged too.
-            tensor = block(functional.pad(tensor, (kernel - stride, 0)) if self.shape.streams else tensor)
+    def _convolve(self, tensor: Tensor, layers: range | None = None) -> Tensor:
+        for index in layers or range(self.join):
+            tensor = self.blocks[index](functional.pad(tensor, (pad, 0)) if (pad := self._pads[index]) else tensor)
         return tensor
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -154,7 +152,7 @@ def _pool(columns: Tensor, owners: np.ndarray, count: int) -> Tensor:
     """The differentiable twin of the stream's pooling: each example's mean and maximum column."""
     usable = (owners >= 0).nonzero()[0]
     sizes = np.bincount(owners[usable], minlength=count)
-    index = np.full((count, max(sizes.max(), 1)), len(columns))
+    index = np.full((count, sizes.max(initial=1)), len(columns))
     index[np.arange(index.shape[1]) < sizes[:, None]] = usable
     spans = functional.pad(columns, (0, 0, 0, 1)).index_select(0, torch.as_tensor(index.ravel(), device=columns.device))
     spans = spans.unflatten(0, index.shape)

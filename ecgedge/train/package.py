@@ -37,10 +37,10 @@ def package(bundle: Bundle, networks: Mapping[str, Network]) -> None:
 def _trained_output(network: Network, graph: Graph, inputs: Mapping[str, np.ndarray]) -> np.ndarray:
     """What torch computes, in the graph's int8 steps. Exports are held to this without needing torch."""
     signal = inputs["signal"]
-    features = inputs.get("features", np.empty((len(signal), 1, 1, 0), np.int8))
+    steps = signal.shape[2] // graph.given[0].length
+    features = inputs.get("features", np.empty((len(signal), 1, steps, 0), np.int8))
     if network.shape.streams:
-        seconds = signal.shape[2] // network.shape.length
-        real = network(Batch(signal, features.repeat(seconds, axis=0), np.empty(0)))[None, None]
+        real = network(Batch(signal, features, np.empty(0)))[None, None]
     elif graph.streaming:
         real = network.trunk(signal)[None, None]
     elif network.shape.pooled:

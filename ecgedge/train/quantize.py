@@ -37,7 +37,7 @@ class FoldedBlock(nn.Module):
                 norm.bias,
             )
         self.weight, self.bias = weight, cast(nn.Parameter, bias)
-        self.stride, self.feature_count = block.conv.stride[1], feature_count
+        self.steps, self.feature_count = (block.conv.stride[1], block.conv.dilation[1]), feature_count
         self.entering = INPUT
         self.output = Quantization(LOGIT_SCALE, 0 if norm is None else RELU_ZERO_POINT)
         self.rounds = False
@@ -50,7 +50,7 @@ class FoldedBlock(nn.Module):
             if self.feature_count:  # a pooled mean is rounded too
                 pooled, features = tensor.split([tensor.shape[1] - self.feature_count, self.feature_count], dim=1)
                 tensor = torch.cat((_rounded(pooled, self.entering), features), dim=1)
-        tensor = convolve(tensor, weight, self.bias, self.stride)
+        tensor = convolve(tensor, weight, self.bias, *self.steps)
         if self.rounds:
             return _rounded(tensor, self.output)
         return tensor.relu() if self.output.relu else tensor
@@ -73,7 +73,7 @@ class FoldedBlock(nn.Module):
         bias = self.bias.detach().numpy()
         if not self.rounds:
             weight = self.weight.detach()[:, :, 0].transpose(1, 2).numpy()
-            return Convolution(np.ascontiguousarray(weight), bias, np.ones_like(bias), self.output, self.stride)
+            return Convolution(np.ascontiguousarray(weight), bias, np.ones_like(bias), self.output, *self.steps)
         steps, unit = self._integer_weight()
         weight, scale = (
             np.ascontiguousarray(steps[:, :, 0].transpose(1, 2).numpy(), np.int8),
@@ -82,7 +82,7 @@ class FoldedBlock(nn.Module):
         # Features claim that tensor's zero point as well; the bias takes it back out.
         claimed = self.entering.zero_point * weight[:, 0, weight.shape[2] - self.feature_count :].sum(axis=1)
         bias = (np.rint(bias / (scale * self.entering.scale)) + claimed).astype(np.int32)
-        return Convolution(weight, bias, scale.copy(), self.output, self.stride)
+        return Convolution(weight, bias, scale.copy(), self.output, *self.steps)
 
 
 def fold(network: Network) -> Network:

@@ -18,7 +18,7 @@ from ecgedge.stream.spec import SHAPES, Shape
 
 Count = Annotated[int, Meta(ge=1, le=4096)]
 Share = Annotated[float, Meta(ge=0, lt=1)]
-_CORPORA = ("mitdb", "svdb", "cinc2017", "ptbxl", "cinc2021", "vfdb", "nstdb")
+_CORPORA = ("mitdb", "mitdb-paced", "svdb", "cinc2017", "ptbxl", "cinc2021", "vfdb", "ltafdb", "nstdb")
 
 _INHERITED = ("copies", "dropout", "feature_dropout", "weight_decay", "class_weights", "quantize")
 _FINE_TUNING: dict[str, Any] = {"batch_size": 16, "train": {"epochs": 30, "learning_rate": 0.0005}}
@@ -34,13 +34,21 @@ class Convolution(_Table, frozen=True):
     channels: Count
 
 
+class Context(_Table, frozen=True):
+    """A causal convolution over beats."""
+
+    kernel: Count
+    dilation: Count
+    channels: Count
+
+
 class Schedule(_Table, frozen=True):
     epochs: Count
     learning_rate: Annotated[float, Meta(gt=0, le=1)]
 
 
 class Pruning(Schedule, frozen=True):
-    keep: tuple[Count, ...]  # channels, for each convolution and then each dense layer
+    keep: tuple[Count, ...]  # channels, for each convolution, dense layer and context layer
     max_loss: Share = 0.01
     compare_with_scratch: bool = True
     teachers: Annotated[int, Meta(ge=1, le=64)] = 1
@@ -53,7 +61,7 @@ class Quantizing(Schedule, frozen=True):
 
 
 class Reporting(_Table, frozen=True):
-    """Which findings the bundle reports, by their test scores, and how seldom it may flag a normal recording."""
+    """Which findings the bundle reports, by their validation scores, and how seldom it may flag a normal recording."""
 
     positive_patients: Annotated[int, Meta(ge=0)] = 0
     auroc: Share = 0.0
@@ -69,6 +77,7 @@ class ModelRecipe(_Table, frozen=True):
     quantize: Quantizing
     prune: Pruning | None = None
     dense: tuple[Count, ...] = ()
+    context: tuple[Context, ...] = ()
     dropout: Share = 0.0
     feature_dropout: Share = 0.0
     weight_decay: Share = 0.05
@@ -84,7 +93,11 @@ class ModelRecipe(_Table, frozen=True):
 
     @property
     def widths(self) -> tuple[int, ...]:
-        return (*(layer.channels for layer in self.convolutions), *self.dense)
+        return (
+            *(layer.channels for layer in self.convolutions),
+            *self.dense,
+            *(layer.channels for layer in self.context),
+        )
 
 
 class Recipe(_Table, frozen=True):
@@ -93,6 +106,7 @@ class Recipe(_Table, frozen=True):
     referee: ModelRecipe | None = None
     classifier: ModelRecipe | None = None
     sentinel: ModelRecipe | None = None
+    sequence: ModelRecipe | None = None
     window: ModelRecipe | None = None
 
     @property
@@ -113,9 +127,7 @@ def read_recipe(path: Path, base: Path | None = None) -> Recipe:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: {error}. docs/training.md lists the keys of a recipe.") from error
     if not recipe.models:
-        raise InputError(
-            f"{path} trains nothing. Add a [detector], [referee], [classifier], [sentinel] or [window] table."
-        )
+        raise InputError(f"{path} trains nothing. Add one of the tables {', '.join(f'[{name}]' for name in SHAPES)}.")
     for name, model in recipe.models.items():
         if problem := problem_of(SHAPES[name], model):
             raise InputError(f"{path}: in [{name}], {problem}.")
@@ -123,7 +135,7 @@ def read_recipe(path: Path, base: Path | None = None) -> Recipe:
 
 
 def over_base(table: dict[str, Any], name: str, base: Path | None) -> dict[str, Any]:
-    if fixed := table.keys() & {"convolutions", "dense"}:
+    if fixed := table.keys() & {"convolutions", "dense", "context"}:
         raise InputError(f"With fine_tune, [{name}] keeps the layers of the base bundle. Remove {min(fixed)}.")
     bundle = Bundle.open(base)
     old = msgspec.convert(bundle.manifest.models[name].recipe, ModelRecipe)
@@ -133,7 +145,12 @@ def over_base(table: dict[str, Any], name: str, base: Path | None) -> dict[str, 
         {"kernel": kernel, "stride": stride, "channels": width}
         for (kernel, stride), width in zip(old.geometry, widths, strict=False)
     ]
-    merged = _FINE_TUNING | inherited | {"dense": widths[len(old.geometry) :]} | table
+    first_context = len(old.convolutions) + len(old.dense)
+    inherited["context"] = [
+        {"kernel": layer.kernel, "dilation": layer.dilation, "channels": width}
+        for layer, width in zip(old.context, widths[first_context:], strict=True)
+    ]
+    merged = _FINE_TUNING | inherited | {"dense": widths[len(old.geometry) : first_context]} | table
     findings = msgspec.convert(table.get("findings", ()), tuple[str, ...])
     return merged | {"findings": tuple(dict.fromkeys(old.findings + findings))}
 
@@ -150,9 +167,13 @@ def problem_of(shape: Shape, model: ModelRecipe) -> str | None:
     if unknown := model.class_weights.keys() - {*shape.labels, *model.findings}:
         return f"class_weights names {min(unknown)!r}, but the labels are {', '.join(shape.labels + model.findings)}"
     if model.prune and len(model.prune.keep) != len(model.widths):
-        return f"prune.keep needs {len(model.widths)} numbers, one for each convolution and dense layer"
+        return f"prune.keep needs {len(model.widths)} numbers, one for each layer"
     if model.prune and any(kept > width for kept, width in zip(model.prune.keep, model.widths, strict=True)):
         return "prune.keep asks for more channels than a layer has"
+    if shape.lag:
+        return _sequence_problem(shape, model)
+    if model.context:
+        return "only the sequence model has context layers"
     if shape.pooled or shape.streams:
         return _trunk_problem(model.geometry)
     length = shape.length
@@ -160,6 +181,18 @@ def problem_of(shape: Shape, model: ModelRecipe) -> str | None:
         length = max((length - layer.kernel) // layer.stride + 1, 0)
     if length != 1:
         return f"the convolutions must take {shape.length} samples down to 1, but leave {length}"
+    return None
+
+
+def _sequence_problem(shape: Shape, model: ModelRecipe) -> str | None:
+    if math.prod(stride for _, stride in model.geometry) != shape.length:
+        return f"the strides must multiply to {shape.length}, which gives one step a beat"
+    if any(kernel < stride for kernel, stride in model.geometry):
+        return "no kernel may be shorter than its stride"
+    if not model.dense:
+        return "there must be a dense layer, which takes the features"
+    if sum((layer.kernel - 1) * layer.dilation for layer in model.context) < shape.lag:
+        return f"the context layers must reach back at least {shape.lag} beats, to the one that they judge"
     return None
 
 

@@ -71,7 +71,7 @@ def _continued(checkpoint: Path, recipe_path: Path | None, step: str) -> dict[st
         except msgspec.ValidationError as error:
             raise InputError(f"The recipe of the {name} in {checkpoint} is damaged: {error}") from error
         if change := changes.get(name):
-            if (change.convolutions, change.dense) != (model.convolutions, model.dense):
+            if (change.convolutions, change.dense, change.context) != (model.convolutions, model.dense, model.context):
                 raise InputError(f"The layers of [{name}] in {recipe_path} are not those of {checkpoint}.")
             model = msgspec.structs.replace(model, **{step: getattr(change, step)})
         if arrays_name(name, "float") not in bundle.files:

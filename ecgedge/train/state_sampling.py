@@ -81,9 +81,10 @@ class SentinelSampler(Sampler):
             covered(record.episodes_s.get(name, NO_SPANS), record.duration_s).any() for name in ("doubt", VT_VF)
         )
         if clean:
-            record = self._long_enough(self._at_another_rate(self._with_arrhythmia(record, (0.03, 0.2, 0.03, 0))))
+            record = self._with_arrhythmia(record, s_beats=0.03, v_beats=0.2, af=0.03)
+            record = self._long_enough(self._at_another_rate(record))
         clip = Clip(self._part_of(augment.stretch(record, rng.uniform(0.8, 1.25))), self.noise, rng)
-        scene = rng.choice(list(_SCENES), p=list(_SCENES.values())) if clean else ""
+        scene = str(rng.choice(list(_SCENES), p=list(_SCENES.values()))) if clean else ""
         changes = {
             "pause": clip.stop_heart,
             "vt_vf": lambda: self._add_vt_vf(clip),

@@ -10,17 +10,19 @@ from rich.progress import Progress
 from sklearn.metrics import f1_score, roc_auc_score
 
 from ecgedge.data.augment import Noise
-from ecgedge.data.corpora import read_corpus
+from ecgedge.data.corpora import MATERIALS, read_corpus
 from ecgedge.data.ectopy import ventricular_beats
 from ecgedge.data.record import Record, Split
+from ecgedge.data.scripts import Scripts
 from ecgedge.errors import InputError
-from ecgedge.labels import CLASS_CODES, RHYTHM_CODES, STATE_CODES, UNREADABLE
+from ecgedge.labels import CLASS_CODES, RHYTHM_CODES, SPELL_CODES, STATE_CODES, UNREADABLE
 from ecgedge.runtime.backends import Model
 from ecgedge.stream.spec import SHAPES
 from ecgedge.train.beat_sampling import ClassifierSampler, DetectorSampler, RefereeSampler
-from ecgedge.train.examples import BeatExamples, ClipExamples, Examples, Sample, WindowExamples
+from ecgedge.train.examples import BeatExamples, ClipExamples, Examples, Sample, SequenceExamples, WindowExamples
 from ecgedge.train.recipe import ModelRecipe
 from ecgedge.train.sampling import Sampler
+from ecgedge.train.sequence_sampling import SequenceSampler
 from ecgedge.train.state_sampling import SentinelSampler
 from ecgedge.train.window_sampling import WindowSampler
 
@@ -29,6 +31,7 @@ _SAMPLERS: dict[str, type[Sampler]] = {
     "referee": RefereeSampler,
     "classifier": ClassifierSampler,
     "sentinel": SentinelSampler,
+    "sequence": SequenceSampler,
     "window": WindowSampler,
 }
 _SCORED = {
@@ -36,6 +39,7 @@ _SCORED = {
     "referee": ("beat",),
     "classifier": CLASS_CODES,
     "sentinel": STATE_CODES,
+    "sequence": SPELL_CODES[1:],
     "window": tuple(code for code in RHYTHM_CODES if code != UNREADABLE),
 }
 
@@ -112,11 +116,15 @@ class Tasks:
     def _examples(
         self, name: str, recipe: ModelRecipe, seed: int, upstream: Mapping[str, Model], split: Split
     ) -> Examples:
-        noise = Noise(self.records("nstdb", split) if "nstdb" in recipe.data else [])
+        noise, scripts = (self.records(each, split) if each in recipe.data else [] for each in MATERIALS)
         # Validation examples do not depend on the seed, so that runs can be compared.
         rng = np.random.default_rng([seed, 1] if split == "train" else 0)
-        records = [record for corpus in recipe.data if corpus != "nstdb" for record in self.records(corpus, split)]
-        sampler = _SAMPLERS[name](recipe, upstream, noise, ventricular_beats(records, rng), rng)
+        records = [
+            record for corpus in recipe.data if corpus not in MATERIALS for record in self.records(corpus, split)
+        ]
+        sampler = _SAMPLERS[name](
+            recipe, upstream, Noise(noise), ventricular_beats(records, rng), rng, Scripts(scripts)
+        )
         pieces = [piece for record in records for piece in sampler.pieces(record)]
         tracked = self._track(pieces, f"{name}: {split} examples")
         if split == "train":
@@ -124,7 +132,7 @@ class Tasks:
             for piece in tracked:
                 groups += [_copies(sampler, piece, recipe.copies)] * sampler.turns(piece)
             for _ in range(round(sampler.noise_share * len(pieces))):
-                groups.append([sampler.sample(noise.alone(sampler.rng), True) for _ in range(recipe.copies)])
+                groups.append([sampler.sample(sampler.noise.alone(sampler.rng), True) for _ in range(recipe.copies)])
         else:
             groups = [[sampler.sample(sampler.to_validate(piece), False)] for piece in tracked]
         found = [samples for group in groups if (samples := [sample for sample in group if sample])]
@@ -132,7 +140,7 @@ class Tasks:
             raise InputError(f"{', '.join(recipe.data)} in {self._data} gave no {split} examples for the {name}.")
         if SHAPES[name].pooled:
             return WindowExamples(found)
-        kind = ClipExamples if SHAPES[name].streams else BeatExamples
+        kind = SequenceExamples if SHAPES[name].lag else ClipExamples if SHAPES[name].streams else BeatExamples
         return kind([sample for samples in found for sample in samples])
 
 

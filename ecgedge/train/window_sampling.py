@@ -10,6 +10,7 @@ import numpy as np
 from ecgedge.data import augment
 from ecgedge.data.diagnoses import RHYTHM_FINDINGS, implied_findings
 from ecgedge.data.record import Record, within
+from ecgedge.data.strips import paced_strips
 from ecgedge.graph import warmup_steps
 from ecgedge.labels import ECTOPIC, RHYTHM_CODES
 from ecgedge.runtime.backends import Model
@@ -27,6 +28,17 @@ from ecgedge.train.network import Batch
 from ecgedge.train.recipe import ModelRecipe
 from ecgedge.train.sampling import Sampler, pieces_of, view_of_record
 
+_RARE = ("atrial_flutter", "paced", "second_degree_av_block", "complete_heart_block")
+_CHANCES = {
+    "s_beats": 0.05,
+    "v_beats": 0.02,
+    "scripted": 0.05,
+    "sinus": 0.09,
+    "block": 0.11,
+    "flutter": 0.07,
+    "paced": 0.01,
+}
+
 
 class WindowSampler(Sampler):
     noise_share = 0.06
@@ -34,6 +46,8 @@ class WindowSampler(Sampler):
     _LEAD_IN_S = 45
 
     def pieces(self, record: Record) -> Iterator[Record]:
+        if record.beat_times_s is None and record.episodes_s:
+            return paced_strips(record)
         if record.rhythms or record.findings:
             # A label on a long recording is taken to hold throughout.
             pieces = [record] if record.duration_s <= WHOLE_S else pieces_of(record, WINDOW_S)
@@ -42,7 +56,9 @@ class WindowSampler(Sampler):
         return islice(filter(None, (self._holter_window(record, end_s) for end_s in ends_s)), self._HOLTER_WINDOWS)
 
     def turns(self, record: Record) -> int:
-        """The few recordings with findings of shape are all there is to learn those from."""
+        """The few recordings with findings of shape are all there is to learn those from. Some are rarer still."""
+        if record.duration_s < WINDOW_S and any(map(record.findings.get, _RARE)):
+            return 5
         return 2 if record.findings.keys() - RHYTHM_FINDINGS else 1
 
     def _holter_window(self, record: Record, end_s: float) -> Record | None:
@@ -70,11 +86,13 @@ class WindowSampler(Sampler):
     def _varied(self, record: Record) -> Record:
         rng = self.rng
         turns = len(record.leads_mv) > 1 and self._sometimes(0.6)
+        if turns and record.findings.get("paced"):
+            record = augment.pick_lead(record, rng)
         record = augment.turn_axis(record, rng.uniform(-0.4, 0.8) if turns else 0)
         # Fine-tuning on recordings without AF would unlearn it, so it gets much more synthetic AF.
-        varied = self._with_arrhythmia(record, (0.07, 0.02, 0.3 if self.recipe.fine_tune else 0.03, 0.04))
+        varied = self._with_arrhythmia(record, (10, 35), **_CHANCES, af=0.3 if self.recipe.fine_tune else 0.02)
         if varied is not record:
-            record = _relabelled(varied)
+            record = _relabelled(varied) if varied.findings is record.findings else varied
         elif record.beat_times_s is not None and record.duration_s < WINDOW_S / 2:
             record = self._repeated(record)
         # A part of a normal or AF recording is the same; a part of any other may not be.
@@ -82,6 +100,8 @@ class WindowSampler(Sampler):
             length_s = rng.uniform(10, record.duration_s)
             start_s = rng.uniform(0, record.duration_s - length_s)
             record = record.cut(start_s, start_s + length_s)
+        if not record.findings.keys() - RHYTHM_FINDINGS and self._sometimes(0.04):
+            record = augment.raise_t_waves(record, rng)
         # Size is evidence for some findings, but never for a rhythm.
         spread = 0.05 if record.findings.keys() - RHYTHM_FINDINGS else 0.6
         record = replace(record, leads_mv=record.leads_mv * np.exp(rng.normal(0, spread)))
@@ -139,9 +159,9 @@ def _ectopic_findings(record: Record) -> dict[str, bool]:
 
 def _relabelled(record: Record) -> Record:
     """The findings of a recording with a synthetic arrhythmia. The sinus rhythm before AF is only a lead-in."""
-    if len(record.fibrillation_s):
-        lead_in_s = np.array([[0, record.fibrillation_s[0, 0]]])
+    if record.rhythms == {"af"}:
+        lead_in_s = np.array([[0, max(record.fibrillation_s[0, 0], 0)]])
         return replace(record, findings=implied_findings("af"), unscored_s=lead_in_s)
-    if (record.beat_labels == "N").all():
-        return replace(record, rhythms=frozenset({"normal", "other"}))
+    if "af" in record.rhythms:
+        return replace(record, findings={})
     return replace(record, findings=_ectopic_findings(record))

@@ -4,7 +4,7 @@
 #include "ecgedge.c" /* not linked, so that a graph can be run alone */
 
 enum { PUSH, GAP, FINISH, SYNC, RUN, START };
-enum { BEAT, WINDOW, GAP_SEEN, VERDICT, SYNCED, OUTPUT, PROFILE, SAMPLE, TENSOR, NOTICED };
+enum { BEAT, WINDOW, GAP_SEEN, VERDICT, SYNCED, OUTPUT, PROFILE, SAMPLE, TENSOR, NOTICED, SPELL };
 enum { EPISODE, ALERT, NOISE };
 #define LONGEST_BLOCK 64
 
@@ -97,6 +97,14 @@ static void on_noise(void *user, int64_t start_us, int64_t end_us) {
     send_noticed(NOISE, 0, start_us, end_us);
 }
 
+static void on_spell(void *user, uint8_t spell) {
+    (void)user;
+    pause_clock();
+    send_head(SPELL, 1);
+    send_word(spell);
+    resume_clock();
+}
+
 #ifdef ECGEDGE_TRACE
 void ecgedge_trace_sample(int16_t ecg, int16_t qrs, uint8_t flags) {
     send_head(SAMPLE, 3);
@@ -154,7 +162,8 @@ static void run_graph(void) {
 #endif
 
 int main(void) {
-    static const ecgedge_handlers handlers = {on_beat, on_window, on_gap, NULL, on_alert, on_episode, on_noise};
+    static const ecgedge_handlers handlers = {on_beat, on_window, on_gap, NULL, on_alert, on_episode, on_noise,
+                                              on_spell};
     static int32_t words[LONGEST_BLOCK];
     static ecgedge_window verdict;
     for (int32_t head[2]; board_read(head, sizeof head); unbilled_ticks = 0) {

@@ -34,6 +34,7 @@ typedef struct {
     void (*alert)(void *user, uint8_t label, int64_t start_us);  /* an urgent ECGEDGE_EPISODE_... has begun */
     void (*episode)(void *user, const ecgedge_episode *episode); /* once it is over */
     void (*noise)(void *user, int64_t start_us, int64_t end_us);
+    void (*spell)(void *user, uint8_t spell); /* the ECGEDGE_SPELL_... of each beat in turn, a dozen beats later */
 } ecgedge_handlers;
 
 /* All the memory of one stream. It is too large for most stacks, so make it static. */

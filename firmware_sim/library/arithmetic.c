@@ -50,8 +50,10 @@ static inline int64_t microseconds(int64_t subsamples) {
 }
 
 /* Intervals are compared as logarithms, 64 steps an octave, so that a ratio is a difference. An unknown one is 0. */
-static inline int32_t log_of(int32_t subsamples) {
-    return LOG_TABLE[lesser(subsamples / LOG_UNIT, COUNT(LOG_TABLE) - 1)];
+static int32_t log_of(int32_t subsamples) {
+    int32_t units = clamp(subsamples / LOG_UNIT, 1, 2 * COUNT(LOG_OCTAVE) - 1), log = LOG_OCTAVE_START;
+    while (units < COUNT(LOG_OCTAVE)) units *= 2, log -= 64;
+    return log + LOG_OCTAVE[units - COUNT(LOG_OCTAVE)];
 }
 
 static int32_t mean_of(const int16_t *band, int64_t first, int length) {

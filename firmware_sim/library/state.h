@@ -33,10 +33,11 @@ typedef struct {
 typedef struct {
     int8_t shape[ECGEDGE_QRS_LENGTH];
     uint8_t weight;
+    uint16_t interval; /* since the one before */
 } ecgedge_anchor;
 
 typedef struct {
-    int64_t positions[ECGEDGE_ANCHORS];
+    int64_t last;
     ecgedge_anchor beats[ECGEDGE_ANCHORS];
 } ecgedge_anchors;
 
@@ -76,8 +77,8 @@ typedef struct {
 
 typedef struct {
     int16_t tolerance;
-    uint8_t length, unlike;
-    int8_t shape[ECGEDGE_QRS_STOP - ECGEDGE_QRS_FIRST];
+    uint8_t length, unlike, stale;
+    int8_t shape[ECGEDGE_QRS_STOP - ECGEDGE_QRS_FIRST], normal[ECGEDGE_QRS_STOP - ECGEDGE_QRS_FIRST];
 } ecgedge_run;
 
 typedef struct {
@@ -113,10 +114,19 @@ typedef struct {
 } ecgedge_windows;
 
 typedef struct {
-    int64_t followed;
-    int16_t length, break_length;
-    uint8_t last_rhythm, found;
-} ecgedge_af;
+    int64_t last_peak;
+    uint32_t last_position;
+    int32_t af_lead_sum;
+    uint16_t steps[ECGEDGE_LAG_BEATS], count; /* of the undecided beats, the newest first */
+    uint16_t ventricular;                     /* a bit for each of those that is in or soon after a ventricular run */
+    int16_t window_lead;
+    uint8_t spell, v_surplus;
+} ecgedge_sequencer;
+
+typedef struct {
+    uint16_t af_length, since_af, since_block;
+    uint8_t run_beats, has_af, has_block, has_run;
+} ecgedge_spells;
 
 typedef struct {
     uint64_t rate_sum_dbpm;
@@ -138,10 +148,11 @@ struct ecgedge_state {
     ecgedge_describer describer;
     ecgedge_run run;
     ecgedge_watch watch;
-    ecgedge_af af;
+    ecgedge_sequencer sequencer;
     ecgedge_overall overall;
     ecgedge_windows windows;
     ecgedge_templates templates;
+    ecgedge_spells spells;
     int8_t carried[ECGEDGE_CARRIED];
     union {
         ecgedge_value values[ECGEDGE_SCRATCH];

@@ -77,6 +77,16 @@ def test_a_bundle_gets_the_shipped_sentinel(old, name, backend):
     assert [alert.label for alert in result.alerts] == ["vt_vf", "pause"]
 
 
+@pytest.mark.parametrize("name", BUNDLES)
+@pytest.mark.parametrize("backend", ["litert", "c"])
+def test_a_bundle_gets_the_shipped_sequence_network(old, name, backend):
+    signal_mv = np.concatenate((ecg(40)[0], ecg(40, af=True, heart_rate_bpm=110)[0], ecg(40)[0]))
+    result = ecgedge.analyze(signal_mv, 512, model=old / BUNDLES[name], backend=backend)
+    assert [(each.start, each.end) for each in result.episodes if each.label == "af"] == [
+        pytest.approx((40, 80), abs=4)
+    ]
+
+
 @pytest.mark.parametrize("backend", ["litert", "onnx", "torch"])
 def test_the_referee_of_format_1_changes_no_score(old, backend):
     referee, rng = load_models(old / "1" / "bundle", backend).graphs["referee"], np.random.default_rng(0)

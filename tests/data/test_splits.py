@@ -30,6 +30,11 @@ def test_the_other_record_of_a_test_patient_is_never_trained_on():
     assert splits.mitdb_split("201") is None
 
 
+def test_the_paced_records_are_in_no_other_split():
+    assert [name for name in splits.PACED if splits.mitdb_split(name)] == []
+    assert [name for name, split in splits.PACED.items() if split == "test"] == ["102", "107"]
+
+
 def test_a_ptbxl_patient_with_several_records_is_in_one_split(real):
     found = defaultdict(list)
     with (real / "data" / "ptbxl" / "ptbxl_database.csv").open(encoding="utf-8") as file:

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,9 +11,12 @@ from rich.progress import Progress
 
 import ecgedge
 from ecgedge.bundles.bundle import Bundle
+from ecgedge.bundles.load import load_models
 from ecgedge.data.corpora import read_corpus
 from ecgedge.data.diagnoses import FINDINGS
-from ecgedge.evaluate.run import evaluate
+from ecgedge.evaluate.findings import finding_scores
+from ecgedge.evaluate.outcome import outcomes_of
+from ecgedge.evaluate.run import evaluate, showing_all
 from ecgedge.evaluate.tables import tables
 
 
@@ -53,9 +57,11 @@ def test_the_targets_for_emergencies_false_alarms_and_noise_are_met(scores):
     assert ds2["classes"]["V"]["f1"] >= 0.96
 
 
-def test_the_findings_that_are_reported_are_those_that_meet_the_recipes_rule(scores):
-    rule = Bundle.open().manifest.models["window"].recipe["report"]
-    labels, reported = scores["findings"]["pooled"]["labels"], ecgedge.analyze(ecg()[0], 512).findings.keys()
+def test_the_findings_that_are_reported_are_those_that_meet_the_recipes_rule_on_validation_data(real):
+    window, run = Bundle.open().manifest.models["window"], partial(ecgedge.analyze, model=showing_all(load_models()))
+    records = (each for name in ("ptbxl", "cinc2021") for each in read_corpus(real / "data", name, "validation"))
+    labels = finding_scores(outcomes_of((each for each in records if each.findings), run), window.findings)["labels"]
+    rule, reported = window.recipe["report"], ecgedge.analyze(ecg()[0], 512).findings.keys()
     assert reported < labels.keys(), "some findings are withheld, and none is reported without a score"
     for name, label in labels.items():
         enough, margin = label["positive_patients"] >= rule["positive_patients"], label["auroc_ci"][0] - rule["auroc"]

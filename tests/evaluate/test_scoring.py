@@ -12,7 +12,7 @@ from ecgedge.data.record import Record
 from ecgedge.data.synthetic import synthetic_ecg
 from ecgedge.evaluate.beats import beat_scores, match
 from ecgedge.evaluate.bootstrap import patient_weights
-from ecgedge.evaluate.episodes import episode_scores
+from ecgedge.evaluate.episodes import atrial_scores, episode_scores
 from ecgedge.evaluate.findings import finding_scores
 from ecgedge.evaluate.noise import with_noise
 from ecgedge.evaluate.outcome import Outcome
@@ -76,6 +76,32 @@ def test_ec57_episodes():
     assert list(scores) == ["af", "ventricular_run"]
     assert run["count"] == 1
     assert run["sensitivity"] == 0
+
+
+def test_flutter_counts_as_af_and_a_run_is_right_on_s_beats_or_brief_af():
+    times_s = np.append(np.arange(1.0, 900), np.arange(900, 999, 0.5))
+    labels = np.where(np.isin(times_s, (500, 501, 502, 910, 910.5, 911, 950, 950.5, 951)), "S", "N")
+    runs = [Episode("svt", *span) for span in ((110, 115), (402, 405), (500, 502), (700, 702), (910, 911))]
+    one = outcome(
+        [Episode("af", 120, 320), *runs],
+        beat_times_s=times_s,
+        beat_labels=labels,
+        episodes_s={"af": np.array([[100, 200], [400, 410]]), "flutter": np.array([[200, 290]])},
+    )
+    af, runs = atrial_scores([one], skip_s=0).values()
+    assert [af[key] for key in ("sensitivity", "with_runs", "precision", "false_share")] == pytest.approx(
+        [170 / 200, 178 / 200, 170 / 200, 30 / 800], abs=1e-4
+    )
+    assert [runs[key] for key in ("count", "sensitivity", "found", "precision")] == [2, 0.5, 5, 0.6]
+
+
+def test_s_f1_by_patient_is_the_mean_over_those_with_ten_or_more():
+    def patient(name, count, label):
+        beats = [Beat(time_s, label, 1, None) for time_s in range(1, count + 1)]
+        return outcome(beats, name=name, beat_times_s=np.arange(1.0, count + 1), beat_labels=np.full(count, "S"))
+
+    scores = beat_scores([patient("a", 900, "S"), patient("b", 10, "N"), patient("c", 9, "N")], 0)["s_by_patient"]
+    assert (scores["patients"], scores["f1"]) == (2, 0.5)
 
 
 @given(st.integers(0, 10_000))

@@ -9,7 +9,7 @@ from scenes import RATE_HZ, erratic, fixed_on_other, scene
 
 import ecgedge
 from ecgedge.data.corpora import read_corpus
-from ecgedge.stream.rhythm.head import AF_MARGIN
+from ecgedge.stream.rhythm.head import AF_MARGIN, SINUS_LOGIT
 from ecgedge.stream.signal.filters import Conditioner
 
 
@@ -54,8 +54,8 @@ def thresholds():
         for start in range(95, len(at) - 100, 100):
             held_mv[start : start + 40] = held_mv[start] + rng.normal(0, 0.03)
         yield port, held_mv
-    for lead in (AF_MARGIN - 1, AF_MARGIN):
-        yield fixed_on_other(lead), ecg(12, RATE_HZ)[0]
+    for logits in (AF_MARGIN - 1, SINUS_LOGIT), (AF_MARGIN, SINUS_LOGIT), (AF_MARGIN, SINUS_LOGIT - 1):
+        yield fixed_on_other(*logits), ecg(12, RATE_HZ)[0]
 
 
 def scenes():
@@ -63,7 +63,11 @@ def scenes():
 
 
 def scenes_with_an_erratic_head():
-    return ((erratic(), scene(seed)) for seed in range(150, 300))
+    return ((erratic("head"), scene(seed)) for seed in range(150, 300))
+
+
+def scenes_with_erratic_spells():
+    return ((erratic("sequence"), scene(seed)) for seed in range(300, 400))
 
 
 def holter_records(real):
@@ -85,6 +89,14 @@ def handheld_records(real):
 
 
 SYNTHETIC = {
-    each.__name__: each for each in (troubled_signals, every_ending, thresholds, scenes, scenes_with_an_erratic_head)
+    each.__name__: each
+    for each in (
+        troubled_signals,
+        every_ending,
+        thresholds,
+        scenes,
+        scenes_with_an_erratic_head,
+        scenes_with_erratic_spells,
+    )
 }
 REAL = {each.__name__: each for each in (holter_records, emergency_records, handheld_records)}

@@ -13,7 +13,7 @@ import numpy as np
 from ecgedge import Episode, Summary, Window
 from ecgedge.bundles.bundle import Bundle
 from ecgedge.export.vectors import trace
-from ecgedge.labels import AF, OTHER, RHYTHM_CODES
+from ecgedge.labels import AF, AV_BLOCK, NORMAL, OTHER, RHYTHM_CODES, SVT
 from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.stream.signal.filters import Bands, Conditioner
 from ecgedge.stream.signal.frontend import DELAY, Frontend
@@ -125,18 +125,19 @@ def same_flags(payload, window, findings):
 def same_long_verdict(payload, events, windows, noticed):
     """Firmware has only some episodes, so its own verdict is Python's before the others can make it `other`."""
     *_, rate_dbpm, rhythm, judged = struct.unpack_from("<qqiiii", payload)
-    if judged:  # as one pool, which the summary has already shown to be Python's
-        return
     overall, summary = Overall(), events[-1]
     assert isinstance(summary, Summary)
+    if judged:  # as one pool, which the summary has already shown to be Python's
+        spells = {event.label for event in events if isinstance(event, Episode)} & {AF, AV_BLOCK, SVT}
+        assert not spells or RHYTHM_CODES[rhythm] == summary.rhythm, "the verdict on a short recording with a spell"
+        return
     for window in windows:
         if window.heart_rate_bpm:
             overall.add(window)
-    has_af = any(isinstance(event, Episode) and event.label == AF for event in events)
-    expected = overall.window(summary.duration_s, has_af)
-    assert RHYTHM_CODES[rhythm] == (OTHER if noticed and not has_af else expected.rhythm), (
-        "the verdict on a long recording"
-    )
+    found = {event.label for event in events if isinstance(event, Episode)}
+    expected = overall.window(summary.duration_s, AF in found)
+    other = AF not in found and (noticed or AV_BLOCK in found or (SVT in found and expected.rhythm == NORMAL))
+    assert RHYTHM_CODES[rhythm] == (OTHER if other else expected.rhythm), "the verdict on a long recording"
     # A mean that lies halfway between two tenths may be rounded either way.
     rates_dbpm = [round(10 * window.heart_rate_bpm) for window in windows if window.heart_rate_bpm]
     assert abs(rate_dbpm - (np.mean(rates_dbpm) if expected.heart_rate_bpm else 0)) <= 0.5, "its heart rate"

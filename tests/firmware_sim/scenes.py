@@ -13,6 +13,7 @@ from ecgedge.export.vectors import trace
 from ecgedge.graph import Graph
 from ecgedge.graph.reference import run_reference
 from ecgedge.labels import RHYTHM_CODES
+from ecgedge.stream.rhythm.head import sinus_output
 from ecgedge.stream.signal.frontend import view_of
 
 RATE_HZ = 130
@@ -61,33 +62,34 @@ def scene(seed):
 
 
 @cache
-def erratic():
-    """The shipped graphs, with a head that has no idea: its rhythm changes from window to window, by every margin."""
+def erratic(name):
+    """The shipped graphs, but one has no idea: its answer changes from call to call, by every margin."""
     bundle, rng = Bundle.open(), np.random.default_rng(0)
     graphs = bundle.graphs()
-    given, (*hidden, last) = graphs["head"].given, graphs["head"].operators
+    given, (*hidden, last) = graphs[name].given, graphs[name].operators
     weight = rng.integers(-127, 128, last.weight.shape, np.int8)
     scale = np.full_like(last.weight_scale, last.weight_scale.mean())
     # Centred on what the last layer is usually given, so that every label wins now and then.
     view = view_of(np.concatenate([part(kind, 40, 0) for kind in KINDS]), RATE_HZ)
     (call, *_), before = (
-        trace(graphs, bundle.manifest.models, view, 40.0 * len(KINDS)).calls["head"],
+        trace(graphs, bundle.manifest.models, view, 40.0 * len(KINDS)).calls[name],
         Graph(given, tuple(hidden)),
     )
     usual = run_reference(before, call.inputs)[0].mean(axis=(0, 1, 2)) + 128
     bias = -(weight[:, 0] @ usual).astype(np.int32)
     last = replace(last, weight=weight, bias=bias, weight_scale=scale)
-    return Port(bundle, graphs | {"head": Graph(given, (*hidden, last))}, RATE_HZ)
+    return Port(bundle, graphs | {name: Graph(given, (*hidden, last))}, RATE_HZ)
 
 
 @cache
-def fixed_on_other(lead_over_af):
-    """The shipped graphs, with a head that always says `other`, by so many steps over `af`, and finds nothing."""
+def fixed_on_other(lead_over_af, sinus_logit):
+    """The shipped graphs, with a head that always says `other`, by so many steps over `af`, and flags nothing."""
     bundle = Bundle.open()
     graphs = bundle.graphs()
     given, (*hidden, last) = graphs["head"].given, graphs["head"].operators
     logits = np.full_like(last.bias, -100)
     logits[[RHYTHM_CODES.index("other"), RHYTHM_CODES.index("af")]] = lead_over_af, 0
+    logits[sinus_output(bundle.manifest.models["window"])] = sinus_logit
     scale = np.full_like(last.weight_scale, last.quantization.scale / hidden[-1].quantization.scale / 64)
     last = replace(last, weight=0 * last.weight, bias=64 * logits, weight_scale=scale)
     return Port(bundle, graphs | {"head": Graph(given, (*hidden, last))}, RATE_HZ)

@@ -27,7 +27,7 @@ def test_real_signals(name, real):
 def test_any_sequence_of_signals(parts):
     signal_mv = np.concatenate([part(*each) for each in parts])
     shipped(RATE_HZ).check(signal_mv)
-    erratic().check(signal_mv)
+    erratic("head").check(signal_mv)
 
 
 @pytest.mark.parametrize(

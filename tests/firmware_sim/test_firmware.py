@@ -92,11 +92,11 @@ def test_the_host_build_is_clean_under_the_sanitizers(tmp_path, sensor):
         # Just short of 2**31 and 2**32 in subsamples, in samples and in seconds.
         for start_s in (2**20 - 50, 2**21 - 50, 2**24 - 50, 2**25 - 50, 2**31 - 50, 2**32 - 50):
             for early, late in zip(first, Device(machines.start(image), start_s).exchange(messages), strict=True):
-                times = 1 if early.kind == Reply.BEAT else 2
+                times = {Reply.SPELL: 0, Reply.BEAT: 1}.get(early.kind, 2)
                 assert late.kind == early.kind
                 assert late.payload[8 * times :] == early.payload[8 * times :]
                 shift_us = np.frombuffer(late.payload, "<i8", times) - np.frombuffer(early.payload, "<i8", times)
-                assert set(shift_us.tolist()) == {start_s * 10**6}
+                assert shift_us.tolist() == [start_s * 10**6] * times
 
 
 @qemu

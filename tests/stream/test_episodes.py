@@ -11,15 +11,20 @@ from ecgedge.runtime.models import Finding, ModelEntry
 from ecgedge.stream.rhythm.head import Decider, Pool
 from ecgedge.stream.summary.verdict import Verdict
 
+SPELLS = ".arb"  # none, AF, run and block
 RHYTHMS = {"n": "normal", "a": "af", "o": "other", "u": "unreadable"}
 
 
-def judged(labels, intervals_s=1.0, rhythms="n"):
-    """The episodes and the summary. `rhythms` has a letter for each window; the last goes on to the end."""
+def judged(labels, intervals_s=1.0, rhythms="n", spells=""):
+    """The episodes and the summary. `rhythms` has a letter for each window; the last goes on to the end.
+
+    `spells` has one of SPELLS for each beat.
+    """
     intervals_s = np.broadcast_to(intervals_s, len(labels))
     times_s, verdict, events = intervals_s.cumsum().round(3).tolist(), Verdict(Bundle.open().manifest.models), []
     rows = zip(times_s, labels, [None, *(1000 * intervals_s[1:])], strict=True)
     verdict.add_beats([Beat(time_s, label, 1.0, interval_ms) for time_s, label, interval_ms in rows])
+    verdict.add_spells([SPELLS.index(each) for each in spells.ljust(len(labels), ".")])
     for index, end_s in enumerate(range(10, int(times_s[-1]) + 1, 5)):
         rhythm = RHYTHMS[rhythms[min(index, len(rhythms) - 1)]]
         rate_bpm = None if rhythm == "unreadable" else 60 / intervals_s.mean()
@@ -49,12 +54,35 @@ def test_patterns_of_labels(middle, expected):
     assert summary.rhythm == ("other" if expected else "normal")
 
 
-def test_svt_is_fast_and_lasts_while_the_rate_does():
-    episodes, summary = judged("N" * 50 + "SSS" + "N" * 57, [1] * 50 + [0.4] * 10 + [1] * 50)
+def test_a_run_that_began_suddenly_lasts_while_its_rate_does():
+    episodes, summary = judged("N" * 50 + "SSS" + "N" * 57, [1] * 50 + [0.4] * 10 + [1] * 50, spells="." * 50 + "rrr")
     assert episodes == [Episode("svt", 50.4, 54)]
-    assert summary.reason == "1 fast atrial run, 3 early atrial beats"
+    assert summary.reason == "1 atrial run"
     assert summary.min_heart_rate_bpm == 60
     assert summary.max_heart_rate_bpm == 150
+
+
+@pytest.mark.parametrize(
+    ("middle", "expected"),
+    [
+        ("a" * 31, [("af", 51, 81)]),
+        ("a" * 30, [("svt", 51, 80)]),
+        ("a" * 20 + "...." + "a" * 20, [("af", 51, 94)]),
+        ("a" * 20 + "....." + "a" * 20, [("svt", 51, 70), ("svt", 76, 95)]),
+        ("a" * 31 + "rrr", [("af", 51, 81), ("svt", 82, 84)]),
+        ("rr", []),
+        ("rar", [("svt", 51, 53)]),
+        ("b", []),
+        ("bb", [("av_block", 51, 52)]),
+        ("bb.......bb........bb", [("av_block", 51, 61), ("av_block", 70, 71)]),
+    ],
+)
+def test_spells_become_episodes_with_their_edges_at_beats(middle, expected):
+    episodes, summary = judged("N" * 200, spells="." * 50 + middle)
+    assert sorted(episodes, key=lambda each: each.start) == [Episode(*each) for each in expected]
+    labels = {each[0] for each in expected}
+    assert summary.rhythm == ("af" if "af" in labels else "other" if labels else "normal")
+    assert summary.attention == ("major" if labels - {"svt"} else "minor" if labels else "none")
 
 
 @pytest.mark.parametrize(
@@ -73,20 +101,27 @@ def test_a_rate_must_last(interval_s, count, expected):
     assert episodes == [Episode(expected, 50, 80)] * bool(expected)
 
 
+def test_a_ventricular_run_is_never_an_atrial_one():
+    episodes, _ = judged(
+        "N" * 50 + "VVVVVV" + "N" * 20 + "SVS" + "N" * 50, spells="." * 50 + "rrraaa" + "." * 20 + "rrr"
+    )
+    assert sorted(episodes, key=lambda each: each.start) == [Episode("ventricular_run", 51, 56), Episode("svt", 77, 79)]
+
+
 def test_af_hides_its_s_beats_and_its_intervals():
-    labels, rhythms = "N" * 20 + "S" + "N" * 79 + "SSSN" * 10 + "N" * 160, "n" * 18 + "a" * 8 + "oo" + "a" * 6 + "n"
-    episodes, summary = judged(labels, [1] * 100 + [0.5, 0.5, 0.55, 1.3] * 10 + [1] * 160, rhythms)
-    assert episodes == [Episode("af", 82.5, 162.5)]
+    labels, intervals_s = "N" * 20 + "S" + "N" * 79 + "SSVN" * 15 + "N" * 160, [1] * 100 + [0.5, 0.5, 0.55, 1.45] * 15
+    episodes, summary = judged(labels, intervals_s + [1] * 160, spells="." * 100 + "a" * 60)
+    assert episodes == [Episode("af", 100.5, 145)]
     assert summary.rhythm == "af"
-    assert summary.beats == {"N": 269, "S": 1, "V": 0, "Q": 0}
+    assert summary.beats == {"N": 274, "S": 1, "V": 15, "Q": 0}
     assert summary.rmssd_ms == 0
-    assert summary.af_burden == pytest.approx(80 / summary.duration_s, abs=0.001)
+    assert summary.af_burden == pytest.approx(45 / summary.duration_s, abs=0.001)
 
 
-def test_brief_af_is_no_episode_and_keeps_its_s_beats():
-    episodes, summary = judged("N" * 90 + "S" + "N" * 100, rhythms="n" * 18 + "a" * 5 + "n")
-    assert episodes == []
-    assert summary.beats["S"] == 1
+def test_brief_af_is_an_atrial_run_whose_beats_are_not_early_beats():
+    episodes, summary = judged("N" * 90 + "SNS" + "N" * 100, spells="." * 88 + "a" * 10)
+    assert episodes == [Episode("svt", 89, 98)]
+    assert summary.beats["S"] == 0
     assert summary.af_burden == 0
 
 
@@ -110,16 +145,17 @@ def test_variability_is_over_normal_beats_only():
 @pytest.mark.parametrize(
     ("logits", "regular", "rate_bpm", "rhythm"),
     [
-        ((0, -30, 20, -30, -9, 99), True, 70, "normal"),
-        ((0, -30, 20, -30, -9, 99), False, 70, "other"),
-        ((0, -30, 20, -30, -9, 99), True, 104, "other"),
-        ((0, -30, 20, -30, 30, 99), True, 70, "other"),
-        ((0, 10, 20, -30, -9, 99), True, 70, "other"),
-        ((0, 20, -30, -30, -9, 99), True, 70, "af"),
+        ((0, -30, 20, -30, -9, 99, 40), True, 70, "normal"),
+        ((0, -30, 20, -30, -9, 99, 0), True, 70, "other"),
+        ((0, -30, 20, -30, -9, 99, 40), False, 70, "other"),
+        ((0, -30, 20, -30, -9, 99, 40), True, 104, "other"),
+        ((0, -30, 20, -30, 30, 99, 40), True, 70, "other"),
+        ((0, 10, 20, -30, -9, 99, 40), True, 70, "other"),
+        ((0, 20, -30, -30, -9, 99, 40), True, 70, "af"),
     ],
 )
-def test_a_regular_rhythm_without_ectopy_is_normal_but_af_never_is(logits, regular, rate_bpm, rhythm):
-    findings = [Finding("lbbb", threshold=0.6), Finding("lvh", threshold=0.6)]
+def test_a_regular_rhythm_is_normal_only_with_evidence_of_sinus_rhythm(logits, regular, rate_bpm, rhythm):
+    findings = [Finding("lbbb", threshold=0.6), Finding("lvh", threshold=0.6), Finding("sinus_rhythm")]
     decider = Decider(ModelEntry(tuple(RHYTHMS.values()), 0, {}, findings=findings))
     interval = round(60 / rate_bpm * 2048)
     pool = Pool(
@@ -133,7 +169,7 @@ def test_a_regular_rhythm_without_ectopy_is_normal_but_af_never_is(logits, regul
         interval_sum=30 * interval,
         largest_change=0,
     )
-    (window,) = decider.windows([pool], np.array([logits]), 30.0)
+    ((window, _),) = decider.windows([pool], np.array([logits]), 30.0, af_lead=0)
     assert window.rhythm == rhythm
 
 

@@ -6,7 +6,7 @@ from helpers import alerts_with_times
 
 import ecgedge
 from ecgedge.data.corpora import read_corpus
-from ecgedge.evaluate import scenes
+from ecgedge.data.strips import joined
 from ecgedge.wording import verdict
 
 
@@ -45,7 +45,7 @@ def test_vt_at_238_bpm_is_no_atrial_run(vfdb):
 def test_an_alert_comes_within_12_s_of_the_onset_of_vt_or_vf(vfdb):
     delays_s = []
     for record in vfdb.values():
-        spans_s = scenes.joined(record.episodes_s["vt_vf"])
+        spans_s = joined(record.episodes_s["vt_vf"])
         for (start_s, end_s), before_s in zip(spans_s, [0, *spans_s[:-1, 1]], strict=True):
             if end_s - start_s >= 15 and start_s - before_s >= 20:
                 alerts = alerts_with_times(record.cut(start_s - 20, start_s + 15).leads_mv[0], 250)

@@ -4,9 +4,11 @@ import re
 
 import numpy as np
 from helpers import ROOT
+from rich.progress import Progress
 
 import ecgedge
-from ecgedge.data.corpora import read_corpus
+from ecgedge.data.corpora import list_corpus, read_corpus
+from ecgedge.train import run
 
 
 def test_fine_tuning_without_af_does_not_unlearn_it(real, cli, tmp_path):
@@ -19,17 +21,19 @@ def test_fine_tuning_without_af_does_not_unlearn_it(real, cli, tmp_path):
     assert np.mean([ecgedge.analyze(each.leads_mv[0], 300, model=tmp_path / "out").rhythm == "af" for each in af]) > 0.7
 
 
-def test_the_shipped_recipe_learns_from_the_real_corpora(real, cli, tmp_path):
+def test_the_shipped_recipe_learns_from_the_real_corpora(real, tmp_path):
+    def some(name, split):
+        listed = list_corpus(real / "data", name, split)
+        return [read() for read in listed[:: 1 + len(listed) // (160 if name.startswith(("cinc", "ptb")) else 9)]]
+
     brief = re.sub(r"(epochs|copies) = \d+", r"\1 = 2", (ROOT / "export" / "ecgedge.toml").read_text())
-    brief = re.sub(r"teachers = \d+", "teachers = 1", brief.replace(", compare_with_scratch = false", "")).replace(
-        "prune = {", "prune = { compare_with_scratch = false,"
-    )
-    # Only the window model needs the large sets, whose examples are slow to make. Few clips need small batches.
-    brief = re.sub(r'"svdb", .*"cinc2021",.* "nstdb"', '"svdb", "cinc2021", "nstdb"', brief)
-    brief = brief.replace("batch_size = 128", "batch_size = 32")
+    # So few examples need small batches.
+    brief = re.sub(r"batch_size = (\d+)", lambda size: f"batch_size = {max(int(size[1]) // 8, 2)}", brief)
     (tmp_path / "brief.toml").write_text(brief)
-    outcome = cli("train", tmp_path / "brief.toml", "--data", real / "data", "--out", tmp_path / "bundle", "--json")
-    scores = {name: rows[-1]["score"] for name, rows in outcome.lines[0]["models"].items()}
+    job = run.train_job(tmp_path / "brief.toml", None, "int8")
+    bundle = run.run(job, real / "data", tmp_path / "bundle", Progress(disable=True), some)
+    scores = {name: entry.measurements[-1].score for name, entry in bundle.manifest.models.items()}
+    print(scores)
     assert scores["detector"] > 0.99
-    assert scores.pop("sentinel") > 0.6
+    assert min(scores.pop("sentinel"), scores.pop("sequence")) > 0.6
     assert min(scores.values()) > 0.7

@@ -163,6 +163,7 @@ def test_cutting_dead_channels_and_folding_change_nothing(name):
         ("stride = 16", "stride = 8", "multiply to 128"),
         ("dense = [16]", "class_weights = { X = 2 }\ndense = [16]", "'X'"),
         ("dense = [16]", "findings = ['lvh']\ndense = [16]", "only the window model"),
+        ("dense = [16]", "context = [{ kernel = 3, dilation = 1, channels = 8 }]", "only the sequence model"),
         ("dense = [16]", "fine_tune = true", "Remove convolutions"),
         ('"cinc2017"', '"mine.csv"', "Cannot read"),
         ('"cinc2017"', '"svdb"', "has no WFDB records"),

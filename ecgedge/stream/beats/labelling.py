@@ -18,11 +18,19 @@ BEAT_N, BEAT_S, BEAT_V, BEAT_Q = map(BEAT_CODES.index, (N, S, V, Q))
 LONG_RUN, RUN_RATE_CHANGE = 6, 16
 RUN_LIKENESS = 8  # times the mismatch with the usual beat: half, since `qrs_distance` is a sixteenth of a sum
 RUN_PATIENCE = 4  # beats of another shape in a row that end it
+# After it, the usual beat is stale for as long as it lasted. Beats like the last normal one before it are then not V.
+STALEST_BEATS = 160
 SUSPECT_BEATS = 2  # odd ones straight after noise are more of it
 
 _MISMATCH, _RATE_CHANGE = map(BeatFeatures._fields.index, ("long_template_mismatch", "interval_vs_long_term"))
 _RUN = struct(
-    suspects=np.int64, length=np.int64, tolerance=np.int64, unlike=np.int64, shape=(np.int64, QRS_STOP - QRS_FIRST)
+    suspects=np.int64,
+    length=np.int64,
+    tolerance=np.int64,
+    unlike=np.int64,
+    stale=np.int64,
+    shape=(np.int64, QRS_STOP - QRS_FIRST),
+    normal=(np.int64, QRS_STOP - QRS_FIRST),
 )
 _Run = Annotated[Any, _RUN, 0]
 
@@ -51,21 +59,38 @@ def _label_beats(
         if lingering or beat.state == STATE_NOISE:
             labels[row] = BEAT_Q
             continue
-        if run.tolerance and _goes_on(run, signal[row], beat.polarity):
-            label = BEAT_V
+        distance = _distance(run.shape, signal[row], beat.polarity) if run.tolerance or run.stale else 0
+        if run.tolerance and _goes_on(run, distance):
+            label, run.stale = BEAT_V, min(run.stale + 1, STALEST_BEATS)
+        elif run.stale:
+            run.stale -= 1
+            if label == BEAT_V and beat.state != STATE_VT_VF:
+                label = BEAT_N if 2 * _distance(run.normal, signal[row], beat.polarity) < distance else BEAT_V
+        elif label == BEAT_N:
+            _keep(run.normal, signal[row], beat.polarity)
         run.length = min(run.length + 1, LONG_RUN + 1) if label == BEAT_V else 0
         if run.length == LONG_RUN and not run.tolerance and abs(features[row, _RATE_CHANGE]) >= RUN_RATE_CHANGE:
             run.tolerance, run.unlike = RUN_LIKENESS * features[row, _MISMATCH], 0
-            for i in range(len(run.shape)):
-                run.shape[i] = beat.polarity * signal[row, (QRS_FIRST + i) * len(CHANNELS)]
+            _keep(run.shape, signal[row], beat.polarity)
         labels[row] = label
 
 
 @helper
-def _goes_on(run: Any, signal: np.ndarray, polarity: int) -> bool:
+def _keep(shape: np.ndarray, signal: np.ndarray, polarity: int) -> None:
+    for i in range(len(shape)):
+        shape[i] = polarity * signal[(QRS_FIRST + i) * len(CHANNELS)]
+
+
+@helper
+def _distance(shape: np.ndarray, signal: np.ndarray, polarity: int) -> int:
     distance = 0
-    for i in range(len(run.shape)):
-        distance += abs(polarity * signal[(QRS_FIRST + i) * len(CHANNELS)] - run.shape[i])
+    for i in range(len(shape)):
+        distance += abs(polarity * signal[(QRS_FIRST + i) * len(CHANNELS)] - shape[i])
+    return distance
+
+
+@helper
+def _goes_on(run: Any, distance: int) -> bool:
     run.unlike = 0 if distance < run.tolerance else run.unlike + 1
     if run.unlike == RUN_PATIENCE:
         run.tolerance = 0

@@ -10,11 +10,14 @@ from ecgedge.events import Window
 from ecgedge.graph import sigmoid, softmax
 from ecgedge.labels import AF, FAST_BPM, NORMAL, OTHER, RHYTHM_CODES, SLOW_BPM, UNREADABLE, finding
 from ecgedge.runtime.models import ModelEntry
-from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES
+from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES, clamp, divide
 
 SHORTEST_S = 8  # of a window
 FEWEST_USABLE_S, ENOUGH_S = 4, 10  # between those, a third of a window must be usable
 AF_MARGIN = 24  # logit steps by which `other` must lead `af` to become `normal`
+SINUS_LOGIT = 16  # of the finding `sinus_rhythm`, from which there is evidence of a P wave before each beat
+SEQUENCE_SAY = 2  # the sequence network's lead of AF counts in one part of this
+DECLINED_LEAD = -128
 REGULAR_CHANGE = 32  # of the statistic "change": 19%
 
 _AF, _OTHER = map(RHYTHM_CODES.index, (AF, OTHER))
@@ -50,10 +53,16 @@ class Pool(NamedTuple):
         return steady and SLOW_BPM <= self.rate_bpm <= FAST_BPM
 
 
-def declined(pool: Pool, duration_s: float) -> Window:
+class Judged(NamedTuple):
+    window: Window
+    af_lead: int  # logit steps, over the likeliest other rhythm
+
+
+def declined(pool: Pool, duration_s: float) -> Judged:
     """A window that is not credible is unreadable, and the head is not asked."""
     probabilities = {code: float(code == UNREADABLE) for code in RHYTHM_CODES}
-    return Window(float(pool.start_s), float(min(pool.stop_s, duration_s)), UNREADABLE, probabilities, None)
+    window = Window(float(pool.start_s), float(min(pool.stop_s, duration_s)), UNREADABLE, probabilities, None)
+    return Judged(window, DECLINED_LEAD)
 
 
 def troubled(window: Window) -> Window:
@@ -64,6 +73,11 @@ def troubled(window: Window) -> Window:
     return replace(window, rhythm=OTHER, probabilities=window.probabilities if window.heart_rate_bpm else only_other)
 
 
+def sinus_output(entry: ModelEntry) -> int:
+    """The head's output for `sinus_rhythm`, or 0 if it does not assess that."""
+    return next((output for output, each in entry.assessed.items() if each.name == "sinus_rhythm"), 0)
+
+
 class Decider:
     def __init__(self, entry: ModelEntry) -> None:
         assessed = entry.assessed
@@ -71,24 +85,36 @@ class Decider:
         self._rhythm_thresholds = {
             each.name: each.threshold for each in assessed.values() if each.threshold and finding(each.name).of_rhythm
         }
+        self._sinus = sinus_output(entry)
 
-    def windows(self, pools: Sequence[Pool], logits: np.ndarray, duration_s: float) -> list[Window]:
-        rhythms = logits[:, : len(RHYTHM_CODES)]
-        chances, findings = softmax(rhythms).round(4), sigmoid(logits[:, self._outputs]).round(4)
-        rows = zip(pools, rhythms.tolist(), chances.tolist(), findings.tolist(), strict=True)
-        return [self._window(*row, duration_s) for row in rows]
+    def windows(self, pools: Sequence[Pool], logits: np.ndarray, duration_s: float, af_lead: int) -> list[Judged]:
+        rhythms = logits[:, : len(RHYTHM_CODES)].tolist()
+        for row in rhythms if af_lead else ():
+            row[_AF] = clamp(row[_AF] + divide(af_lead, SEQUENCE_SAY), -128, 127)
+        chances, findings = softmax(np.array(rhythms)).round(4), sigmoid(logits[:, self._outputs]).round(4)
+        sinus = (logits[:, self._sinus] >= SINUS_LOGIT) & bool(self._sinus)
+        rows = zip(pools, rhythms, chances.tolist(), findings.tolist(), sinus.tolist(), strict=True)
+        leads = (row[_AF] - max(row[:_AF] + row[_AF + 1 :]) for row in rhythms)
+        return [Judged(self._window(*row, duration_s), lead) for row, lead in zip(rows, leads, strict=True)]
 
     def _window(
-        self, pool: Pool, logits: list[int], chances: list[float], finding_chances: list[float], duration_s: float
+        self,
+        pool: Pool,
+        logits: list[int],
+        chances: list[float],
+        finding_chances: list[float],
+        is_sinus: bool,
+        duration_s: float,
     ) -> Window:
         start_s, end_s = float(pool.start_s), float(min(pool.stop_s, duration_s))
         rhythm, probabilities = RHYTHM_CODES[logits.index(max(logits))], dict(zip(RHYTHM_CODES, chances, strict=True))
         if rhythm == UNREADABLE:
             return Window(start_s, end_s, rhythm, probabilities, None)
         findings = dict(zip(self._names, finding_chances, strict=True))
-        # The training labels call some regular recordings `other` for no reason that a wearer could be given.
+        # The training labels call some plain sinus rhythms `other`, for no reason that a wearer could be given.
         if (
             rhythm == OTHER
+            and is_sinus
             and pool.is_regular
             and logits[_OTHER] - logits[_AF] >= AF_MARGIN
             and all(findings[name] <= threshold for name, threshold in self._rhythm_thresholds.items())

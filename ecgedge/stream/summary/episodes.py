@@ -1,11 +1,11 @@
-"""Episodes that follow from beats by rule: runs, bigeminy and trigeminy, and slow or fast rates."""
+"""Episodes that follow from beats by rule: ventricular runs, bigeminy and trigeminy, and slow or fast rates."""
 
 from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ecgedge.events import Episode
-from ecgedge.labels import BRADYCARDIA, FAST_BPM, SLOW_BPM, SVT, TACHYCARDIA, VENTRICULAR_RUN, N, S, V
+from ecgedge.labels import BRADYCARDIA, FAST_BPM, SLOW_BPM, TACHYCARDIA, VENTRICULAR_RUN, N, V
 from ecgedge.stream.summary.streaks import RATE_INTERVALS, SHORTEST_RATE_S
 
 _SLOW_S, _FAST_S = 60 / SLOW_BPM, 60 / FAST_BPM
@@ -22,7 +22,7 @@ _VENTRICULAR = {
     "bigeminy": _Pattern("VNVNV", 2),
     "trigeminy": _Pattern("VNNVNNV", 3),
 }
-_PATIENCE = {SVT: 1, BRADYCARDIA: RATE_INTERVALS, TACHYCARDIA: RATE_INTERVALS}
+_PATIENCE = {BRADYCARDIA: RATE_INTERVALS, TACHYCARDIA: RATE_INTERVALS}
 _PATIENCE |= {name: pattern.patience for name, pattern in _VENTRICULAR.items()}
 _LONGEST_PATTERN = max(len(pattern.labels) for pattern in _VENTRICULAR.values())
 
@@ -49,14 +49,15 @@ class EpisodeRules:
         self._count = 0
         self._open: dict[str, _Open] = {}
 
-    def add(self, time_s: float, label: str) -> float | None:
+    def add(self, time_s: float, is_v: bool) -> float | None:
         """Return the mean of the last RATE_INTERVALS intervals, once there are as many."""
         times_s = self._times_s
         times_s.append(time_s)
         self._count += 1
-        self._labels = (self._labels + label)[-_LONGEST_PATTERN:]
-        if label != N or self._open:
-            self._follow_labels(label)
+        self._labels = (self._labels + (V if is_v else N))[-_LONGEST_PATTERN:]
+        for name, pattern in _VENTRICULAR.items() if is_v else ():
+            if self._labels.endswith(pattern.labels):
+                self._continue(name, len(pattern.labels) - 1)
         mean_s = (time_s - times_s[0]) / RATE_INTERVALS if len(times_s) > RATE_INTERVALS else None
         if mean_s and not _FAST_S <= mean_s <= _SLOW_S:
             self._follow_rate(_rate_label(mean_s))
@@ -71,20 +72,6 @@ class EpisodeRules:
             self._close(name)
         self._times_s.clear()
         self._labels = ""
-
-    def _follow_labels(self, label: str) -> None:
-        times_s = self._times_s
-        if label == V:
-            recent = "".join(V if each == V else N for each in self._labels)
-            for name, pattern in _VENTRICULAR.items():
-                if recent.endswith(pattern.labels):
-                    self._continue(name, len(pattern.labels) - 1)
-        elif svt := self._open.get(SVT):
-            # In a long run the fast beat becomes the usual one and is labelled N, so follow the rate.
-            if times_s[-1] - times_s[-2] < (_FAST_S if label == S else min(1.15 * svt.interval_s, _FAST_S)):
-                self._continue(SVT, 0)
-        elif self._labels.endswith(3 * S) and times_s[-1] - times_s[-3] < 2 * _FAST_S:
-            self._continue(SVT, 2)
 
     def _follow_rate(self, name: str | None) -> None:
         """An episode runs from its first interval past the limit to its last."""

@@ -27,7 +27,7 @@ class Overall:
 
     def window(self, duration_s: float, has_af: bool) -> Window:
         if self._last is None or (self._count < FEWEST_READABLE_WINDOWS and not has_af):
-            return Window(0.0, duration_s, UNREADABLE, {}, None)
+            return Window(0.0, duration_s, AF if has_af else UNREADABLE, {}, None)
         means = (round(total / self._count, 4) for total in self._sums)
         probabilities, findings = (
             {name: next(means) for name in each} for each in (self._last.probabilities, self._last.findings)

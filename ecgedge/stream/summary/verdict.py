@@ -1,37 +1,47 @@
 """From beats and windows to episodes and the summary, in constant memory."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import inf
 
 from ecgedge.events import Alert, Beat, Episode, Summary, Window
-from ecgedge.labels import AF, ECTOPIC, NORMAL, OTHER, PAUSE, RHYTHMS, UNREADABLE, Attention, V
+from ecgedge.labels import AF, ECTOPIC, NO_SPELL, NORMAL, OTHER, PAUSE, RHYTHMS, UNREADABLE, Attention, V
 from ecgedge.runtime.models import ModelEntry
 from ecgedge.stream.rhythm.windows import WHOLE_S
 from ecgedge.stream.stopwatch import stage
-from ecgedge.stream.summary.af import Stretch, Timeline
 from ecgedge.stream.summary.attention import MAJOR_V_SHARE, MajorRates, attention_of
 from ecgedge.stream.summary.counts import Counts
 from ecgedge.stream.summary.notices import Noticed
 from ecgedge.stream.summary.overall import Overall
 from ecgedge.stream.summary.reasons import reasons
+from ecgedge.stream.summary.spells import Spells
+from ecgedge.stream.summary.timeline import Stretch, takes_over_s
+
+_ALL_AF = 0.9  # of a short recording, from which the rest is taken for doubt
+_BEATS_GIVEN_S = 1  # before a window's end, by when every beat has been
 
 
 class Verdict:
     def __init__(self, entries: Mapping[str, ModelEntry]) -> None:
         self.judged_s = 0.0
         self._thresholds = {each.name: each.threshold for each in entries["window"].findings if each.threshold}
-        self._timeline, self._counts = Timeline(), Counts()
-        self._held: list[Window] = []
+        self._counts = Counts()
+        self._spells = Spells(self._counts.waiting)
+        self._stretches: deque[Stretch] = deque()  # until their beats' spells are settled
+        self._last_readable: bool | None = None
         self._episodes: Counter[str] = Counter()
-        self._settled_s = self._af_s = self._settled_readable_s = 0.0
         self._live_s = self._readable_s = self._longest_pause_s = 0.0
         self._alerts: dict[str, None] = {}
         self._overall, self._major_rates = Overall(), MajorRates()
 
     def add_beats(self, beats: Sequence[Beat]) -> None:
-        self._counts.waiting.extend(beats)
+        self._spells.add_beats(beats)
         self._major_rates.add(beats)
+
+    @stage("episodes and summary")
+    def add_spells(self, spells: Sequence[int]) -> None:
+        self._spells.decide(spells)
 
     def add_noticed(self, event: Noticed) -> Noticed:
         if isinstance(event, Alert):
@@ -50,41 +60,45 @@ class Verdict:
         self._live_s += live_s
         self._readable_s += live_s * (window.rhythm != UNREADABLE)
         self.judged_s = window.end
-        self._held.append(window)
-        # Until the recording is known to be a long one, the pooled verdict may overrule its windows.
-        return self._release() if window.end > WHOLE_S else []
+        if self._last_readable is not None:
+            self._stretches.append(Stretch(takes_over_s(window), self._last_readable))
+        self._last_readable = window.rhythm != UNREADABLE
+        self._spells.expire(window.end - _BEATS_GIVEN_S)
+        # Until the recording is known to be a long one, the pooled verdict may overrule all of that.
+        return self._settle() if window.end > WHOLE_S else []
 
     @stage("episodes and summary")
     def finish(self, duration_s: float, whole: Window | None) -> list[Episode | Summary]:
+        self._spells.expire(inf)
         if whole is None:
-            episodes = self._release() + self._settle(self._timeline.finish(duration_s))
+            self._stretches.append(Stretch(duration_s, bool(self._last_readable)))
+            episodes = self._settle(interrupted=True)
             whole, readable_s = self._overall.window(duration_s, bool(self._episodes[AF])), self._readable_s
         else:
-            readable, in_af = whole.rhythm != UNREADABLE, whole.rhythm == AF
-            episodes = self._settle([Stretch(duration_s, readable, in_af)])
-            if in_af:
-                episodes += self._settle([Episode(AF, 0.0, duration_s)])
-            readable_s = self._live_s * duration_s / self.judged_s * readable
-        episodes += self._settle(self._counts.interrupt())
+            whole = self._as_one(whole, duration_s)
+            episodes = self._settle(interrupted=True)
+            readable_s = self._live_s * duration_s / self.judged_s * (whole.rhythm != UNREADABLE)
         return [*episodes, self._summary(whole, duration_s, readable_s)]
 
-    def _release(self) -> list[Episode]:
-        held, self._held = self._held, []
-        return self._settle([each for window in held for each in self._timeline.add(window)])
+    def _as_one(self, whole: Window, duration_s: float) -> Window:
+        """A short recording is readable throughout or not at all. It can be AF and yet shorter than an episode."""
+        waiting, ended = self._counts.waiting, self._spells.ended
+        self._stretches = deque([Stretch(duration_s, whole.rhythm != UNREADABLE)])
+        af_s = sum(each.end - each.start for each in ended if each.label == AF)
+        if whole.rhythm != UNREADABLE and (0 < af_s < _ALL_AF * duration_s or not (af_s or whole.rhythm == AF)):
+            return replace(whole, rhythm=AF) if af_s else whole
+        spell = NO_SPELL if whole.rhythm == UNREADABLE else AF
+        waiting.extend([(waiting.popleft()[0], spell) for _ in range(len(waiting))])
+        ended[:] = [Episode(AF, 0.0, duration_s)] * (spell == AF)
+        return replace(whole, rhythm=AF) if ended else whole
 
-    def _settle(self, settled: Iterable[Stretch | Episode]) -> list[Episode]:
-        episodes = []
-        for each in settled:
-            if isinstance(each, Episode):
-                episodes.append(each)
-                continue
-            episodes += self._counts.settle(each)
-            readable_s = (each.end_s - self._settled_s) * each.readable
-            self._settled_readable_s += readable_s
-            self._af_s += readable_s * each.in_af
-            self._settled_s = each.end_s
-        for episode in episodes:
-            self._episodes[episode.label] += 1
+    def _settle(self, interrupted: bool = False) -> list[Episode]:
+        episodes, until_s = self._spells.ended.copy(), self._spells.settled_until_s
+        self._spells.ended.clear()
+        while self._stretches and self._stretches[0].end_s < until_s:
+            episodes += self._counts.settle(self._stretches.popleft())
+        episodes += self._counts.interrupt() if interrupted else []
+        self._episodes.update(episode.label for episode in episodes)
         return episodes
 
     def _summary(self, whole: Window, duration_s: float, readable_s: float) -> Summary:
@@ -102,7 +116,7 @@ class Verdict:
             rhythm,
             rate_bpm,
             counted.counts(),
-            round(self._af_s / self._settled_readable_s, 4) if self._af_s else 0.0,
+            counted.af_burden,
             round(min(readable_s / duration_s, 1.0), 4) if duration_s else 0.0,
             whole.findings,
             flagged,

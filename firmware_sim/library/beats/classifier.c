@@ -1,6 +1,7 @@
 /* The classifier labels the oldest waiting beat. Its time is that of the R peak before the filters delayed it. */
 
 static void add_statistics(ecgedge_state *s, const description *described, const value *logits, int label);
+static void sequence_beat(ecgedge_state *s, const description *described, const value *logits, int label);
 
 static APART void report_beat(ecgedge_state *s, const value *logits, int label) {
     const ecgedge_found *found = s->segmenter.waiting;
@@ -23,6 +24,7 @@ static APART void label_beat(ecgedge_state *s) {
     const int label = label_of(s, s->segmenter.waiting->state, &described, logits);
     add_statistics(s, &described, logits, label);
     report_beat(s, logits, label);
+    sequence_beat(s, &described, logits, label);
 }
 
 /* What looked like a beat in a second without a QRS is left out. An interval to or from a beat that may be none would

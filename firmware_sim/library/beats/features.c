@@ -1,8 +1,8 @@
 /* The classifier's input: a beat beside the wearer's usual beat, and its timing among its neighbours. */
 
 typedef struct {
-    int32_t recent, p_size, long_mismatch, rate_change; /* later stages use these too */
-    int8_t qrs[QRS_STOP - QRS_FIRST];
+    int16_t recent, p_size, long_mismatch, rate_change; /* later stages use these too */
+    int8_t qrs[QRS_STOP - QRS_FIRST], features[SHARED_FEATURES];
 } description;
 
 /* Whether an interval and the one before it are both known, and whether they are also alike. */
@@ -63,8 +63,8 @@ static APART void describe(ecgedge_state *s, description *described) {
     for (int i = 0; i < BEAT_LENGTH; i++) previous[i] = log ? last[i] : own[i];
     now.mismatch = (int16_t)qrs_distance(own, usual);
     now.p_mismatch = (int16_t)p_distance(own, usual);
-    described->recent = recent;
-    described->p_size = p_size(own);
+    described->recent = (int16_t)recent;
+    described->p_size = (int16_t)p_size(own);
 
     int32_t changes = 0, steadies = 0, pairs = 0, mismatches = 0, p_mismatches = 0, patternless = 0;
     for (int i = 0; i < USUAL_BEATS; i++) {
@@ -128,8 +128,9 @@ static APART void describe(ecgedge_state *s, description *described) {
         .patternless_irregularity = mean_or(12 * patternless, pairs, 0),
     }};
     put_features(wide.all, COUNT(wide.all), scratch(s, CLASSIFIER.features.at));
+    for (int i = 0; i < SHARED_FEATURES; i++) described->features[i] = (int8_t)scratch(s, CLASSIFIER.features.at)[i];
     described->long_mismatch = feature(wide.named.long_template_mismatch);
-    described->rate_change = wide.named.interval_vs_long_term;
+    described->rate_change = (int16_t)wide.named.interval_vs_long_term;
     for (int i = QRS_FIRST; i < QRS_STOP; i++) described->qrs[i - QRS_FIRST] = (int8_t)own[i];
     value *signal = scratch(s, CLASSIFIER.signal.at);
     const int32_t polarity = beat->polarity;

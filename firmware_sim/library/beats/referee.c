@@ -5,13 +5,11 @@ static APART void add_anchor(ecgedge_state *s, int64_t position, int32_t score) 
     ecgedge_anchors *a = &s->anchors;
     value shape[QRS_LENGTH];
     compand(s->qrs, position - QRS_HALF, QRS_LENGTH, 0, level_at(s, position), shape);
-    for (int i = ANCHORS - 1; i > 0; i--) {
-        a->positions[i] = a->positions[i - 1];
-        a->beats[i] = a->beats[i - 1];
-    }
+    for (int i = ANCHORS - 1; i > 0; i--) a->beats[i] = a->beats[i - 1];
     for (int k = 0; k < QRS_LENGTH; k++) a->beats->shape[k] = (int8_t)shape[k];
     a->beats->weight = (uint8_t)lesser(score, HEAVIEST_ANCHOR);
-    a->positions[0] = position;
+    a->beats->interval = (uint16_t)saturate(position - a->last, MEMORY);
+    a->last = position;
 }
 
 static int32_t upper_median(const int32_t *values, int count, int32_t otherwise) {
@@ -51,14 +49,14 @@ static APART void referee_input(ecgedge_state *s, int64_t position, int32_t scor
     value *const wave = scratch(s, REFEREE.spare), *const match = wave + LAGS + QRS_LENGTH - 1;
     const value *const own = wave + REACH;
     const ecgedge_anchor *anchors = s->anchors.beats;
-    const int64_t *positions = s->anchors.positions;
     int32_t shape[QRS_LENGTH] = {0}, intervals[ANCHORS], since[3] = {0}, weight = 0, mismatch = 0, around = 0;
     int count = 0;
-    for (; count < ANCHORS && position - positions[count] < MEMORY; count++) {
+    int32_t age = saturate(position - s->anchors.last, MEMORY);
+    for (; count < ANCHORS && age < MEMORY; age += anchors[count++].interval) {
         for (int k = 0; k < QRS_LENGTH; k++) shape[k] += anchors[count].weight * anchors[count].shape[k];
         weight += anchors[count].weight;
-        if (count < 3) since[count] = (int32_t)(position - positions[count]);
-        if (count) intervals[count - 1] = (int32_t)(positions[count - 1] - positions[count]);
+        if (count < 3) since[count] = age;
+        if (count) intervals[count - 1] = anchors[count - 1].interval;
     }
     compand(s->qrs, position - REACH - QRS_HALF, LAGS + QRS_LENGTH - 1, 0, level_at(s, position), wave);
     for (int k = 0; k < QRS_LENGTH; k++) {

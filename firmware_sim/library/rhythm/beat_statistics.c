@@ -11,7 +11,8 @@ static void add_to_second(ecgedge_state *s, const int32_t *wide, const ecgedge_f
     for (int i = 0; i < STATISTICS; i++) {
         const int32_t units = clamp(wide[i], 0, YES) / STATISTIC_UNITS[i];
         add_to_field(second, i, units);
-        if (i < MAXIMA) add_to_field(second, FIELD_MAXIMA + i, greater(units - field_of(second, FIELD_MAXIMA + i), 0));
+        if (i >= MAXIMA || STATISTIC_UNITS[i] == YES) continue;
+        add_to_field(second, FIELD_MAXIMA + i, greater(units - field_of(second, FIELD_MAXIMA + i), 0));
     }
     add_to_field(second, FIELD_BEATS, 1);
     add_to_field(second, FIELD_NORMALS, normal);

@@ -1,6 +1,7 @@
 /* From a window's pool, through the head, to its rhythm, heart rate and findings. */
 
-static void judge(ecgedge_state *s, const pool *p, int32_t length_s, ecgedge_window *window) {
+/* It takes the sequence network's lead of AF, and returns its own, over the likeliest other rhythm. */
+static int32_t judge(ecgedge_state *s, const pool *p, int32_t length_s, int32_t af_lead, ecgedge_window *window) {
     const int32_t usable_s = sum_of(p, FIELD_USABLE), beats = sum_of(p, FIELD_BEATS);
     const int32_t sure = beats - sum_of(p, STATISTIC_UNSURE) / YES;
     const int32_t intervals = beats - sum_of(p, STATISTIC_INTERVAL_UNKNOWN) / YES;
@@ -11,21 +12,26 @@ static void judge(ecgedge_state *s, const pool *p, int32_t length_s, ecgedge_win
     const int enough = usable_s >= FEWEST_USABLE_S && 3 * usable_s >= lesser(length_s, 3 * ENOUGH_S);
     if (!(enough && lesser(sure, intervals) >= 2 && 3 * sure >= beats && 5 * sure >= usable_s)) {
         window->probabilities[ECGEDGE_RHYTHM_UNREADABLE] = ECGEDGE_CERTAIN;
-        return;
+        return DECLINED_LEAD;
     }
     pool_columns(p, usable_s, scratch(s, HEAD.signal.at));
     pool_beats(p, usable_s, scratch(s, HEAD.features.at));
-    const value *logits = run(s, &HEAD);
+    run(s, &HEAD);
     BEGIN(STAGE_WINDOWS);
+    value *logits = scratch(s, HEAD.result.at);
+    logits[ECGEDGE_RHYTHM_AF] = (value)clamp(logits[ECGEDGE_RHYTHM_AF] + af_lead / SEQUENCE_SAY, -128, 127);
+    const int32_t rival = greater(logits[ECGEDGE_RHYTHM_NORMAL], logits[ECGEDGE_RHYTHM_OTHER]);
+    const int32_t lead = logits[ECGEDGE_RHYTHM_AF] - greater(rival, logits[ECGEDGE_RHYTHM_UNREADABLE]);
     for (int i = 0; i < ECGEDGE_RHYTHMS; i++) window->probabilities[i] = softmax(logits, ECGEDGE_RHYTHMS, i);
     window->rhythm = (uint8_t)largest(logits, ECGEDGE_RHYTHMS);
-    if (window->rhythm == ECGEDGE_RHYTHM_UNREADABLE) return;
+    if (window->rhythm == ECGEDGE_RHYTHM_UNREADABLE) return lead;
 
     const int32_t minutes = 60 * RATE_HZ * SUBSAMPLES * intervals, span = sum_of(p, FIELD_INTERVAL);
     window->heart_rate_dbpm = rounded_ratio(10 * (uint64_t)minutes, (uint64_t)span);
 
-    /* The training labels call some regular recordings `other` for no reason that a wearer could be given. */
+    /* The training labels call some plain sinus rhythms `other`, for no reason that a wearer could be given. */
     int regular = sum_of(p, FIELD_NORMALS) == beats && maximum_of(p, STATISTIC_CHANGE) <= REGULAR_CHANGE;
+    regular &= SINUS_OUTPUT && logits[SINUS_OUTPUT] >= SINUS_LOGIT;
     regular &= minutes >= SLOW_BPM * span && minutes <= FAST_BPM * span;
     regular &= logits[ECGEDGE_RHYTHM_OTHER] - logits[ECGEDGE_RHYTHM_AF] >= AF_MARGIN;
     for (int i = 0; i < ECGEDGE_FINDINGS; i++) {
@@ -34,4 +40,5 @@ static void judge(ecgedge_state *s, const pool *p, int32_t length_s, ecgedge_win
         regular &= !(window->flagged[i] && FINDINGS[i].of_rhythm);
     }
     if (regular && window->rhythm == ECGEDGE_RHYTHM_OTHER) window->rhythm = ECGEDGE_RHYTHM_NORMAL;
+    return lead;
 }

@@ -14,9 +14,10 @@ static int32_t sum_of(const pool *p, int field) {
 }
 
 static int32_t maximum_of(const pool *p, int statistic) {
+    if (STATISTIC_UNITS[statistic] == YES) return lesser(sum_of(p, statistic), YES);
     int32_t most = p->earlier ? p->earlier->maxima[statistic] : 0;
     for (int i = 0; i < WINDOW_S; i++) most = greater(most, field_of(p->last + i, FIELD_MAXIMA + statistic));
-    return most * STATISTIC_UNITS[statistic];
+    return most;
 }
 
 /* Each channel's mean, rounded half up, and then each one's maximum. Both keep the trunk's zero point of -128. */

@@ -25,9 +25,10 @@ static APART void report_window(ecgedge_state *s) {
     time_window(start, end, &window);
     window.live_us = (int32_t)microseconds(w->live * SUBSAMPLES);
     w->live = 0;
-    judge(s, &p, length_s, &window);
+    if ((uint32_t)end - s->sequencer.last_position > SILENCE_S * RATE_HZ) flush_sequence(s);
+    BEGIN(STAGE_WINDOWS);
+    s->sequencer.window_lead = (int16_t)judge(s, &p, length_s, 0, &window);
     overrule(s, &window);
-    follow_af(s, start, end, window.rhythm);
     add_to_overall(&s->overall, &window);
     if (s->handlers.window) s->handlers.window(s->handlers.user, &window);
 }

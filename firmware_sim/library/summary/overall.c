@@ -7,12 +7,10 @@ static void add_to_overall(ecgedge_overall *overall, const ecgedge_window *windo
     overall->rate_sum_dbpm += window->heart_rate_dbpm;
 }
 
-/* AF too brief to be an episode is still not normal. */
+/* Before the spells are heeded. */
 static void judge_overall(const ecgedge_overall *overall, int has_af, ecgedge_window *verdict) {
     verdict->rhythm = ECGEDGE_RHYTHM_UNREADABLE;
-    if (overall->readable < FEWEST_READABLE_WINDOWS && !has_af) return;
-    verdict->rhythm = has_af                                    ? ECGEDGE_RHYTHM_AF
-                      : 2 * overall->normal > overall->readable ? ECGEDGE_RHYTHM_NORMAL
-                                                                : ECGEDGE_RHYTHM_OTHER;
+    if (overall->readable < (has_af ? 1 : FEWEST_READABLE_WINDOWS)) return;
+    verdict->rhythm = 2 * overall->normal > overall->readable ? ECGEDGE_RHYTHM_NORMAL : ECGEDGE_RHYTHM_OTHER;
     verdict->heart_rate_dbpm = rounded_ratio(overall->rate_sum_dbpm, overall->readable);
 }

@@ -1,0 +1,31 @@
+/* Whether the beats' spells add up to an episode of AF, of heart block, or an atrial run. Times are in subsamples. */
+
+#define SECOND (RATE_HZ * SUBSAMPLES)
+
+static inline uint16_t later(uint16_t since, uint16_t step) { return (uint16_t)lesser(since + step, UINT16_MAX); }
+
+static void start_spells(ecgedge_spells *p) { p->since_af = p->since_block = UINT16_MAX; }
+
+/* `step` is the time since the beat before. A brief spell of AF is an atrial run. */
+static void follow_spell(ecgedge_spells *p, int spell, uint16_t step) {
+    p->since_af = later(p->since_af, step);
+    p->since_block = later(p->since_block, step);
+    if (spell == ECGEDGE_SPELL_AF) {
+        p->af_length = p->since_af > AF_BREAK_S * SECOND ? 0 : later(p->af_length, p->since_af);
+        p->has_af |= p->af_length >= SHORTEST_AF_S * SECOND;
+        p->since_af = 0;
+    }
+    if (spell == ECGEDGE_SPELL_AV_BLOCK) {
+        p->has_block |= p->since_block <= BLOCK_BREAK_S * SECOND;
+        p->since_block = 0;
+    }
+    const int atrial = spell == ECGEDGE_SPELL_AF || spell == ECGEDGE_SPELL_SVT;
+    p->run_beats = (uint8_t)(atrial ? lesser((step > AF_BREAK_S * SECOND ? 0 : p->run_beats) + 1, FEWEST_RUN_BEATS) : 0);
+    p->has_run |= p->run_beats == FEWEST_RUN_BEATS;
+}
+
+static void heed_spells(const ecgedge_spells *p, ecgedge_window *verdict) {
+    const int other = p->has_block || (p->has_run && verdict->rhythm == ECGEDGE_RHYTHM_NORMAL);
+    if (other && verdict->rhythm != ECGEDGE_RHYTHM_AF) verdict->rhythm = ECGEDGE_RHYTHM_OTHER;
+    if (p->has_af) verdict->rhythm = ECGEDGE_RHYTHM_AF;
+}
