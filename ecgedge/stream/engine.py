@@ -77,9 +77,9 @@ class Engine:
         due: list[_Due] = []
         troubles.reverse()
         windows = self._windows.advance(view, duration_s)
-        ends = [min(ceil(window.end) * RATE_HZ, view.end) for window, _ in windows]
-        spells = self._sequencer.advance(ends, [lead for _, lead in windows], view.last) if ends or view.last else []
-        for (window, _), end, decided in zip(windows, ends, spells, strict=False):
+        ends = [min(ceil(window.end) * RATE_HZ, view.end) for window in windows]
+        spells = self._sequencer.advance(ends, view.last) if ends or view.last else []
+        for window, end, decided in zip(windows, ends, spells, strict=False):
             self._verdict.add_spells(decided)
             start = round(self._verdict.judged_s * RATE_HZ)
             while troubles and troubles[-1][0] < 2 * end:

@@ -97,5 +97,5 @@ def _grad_cam(
     others = [index for index in range(rivals) if index != output]
     log_odds = logits[output] - logits[others].logsumexp(dim=0) if output < rivals else logits[output]
     (gradient,) = torch.autograd.grad(log_odds, features)
-    weights = (gradient.mean(dim=2, keepdim=True) * features).sum(dim=1)[0].relu().detach().numpy()
+    weights = (gradient * features).sum(dim=1)[0].relu().detach().numpy()
     return log_odds.sigmoid().item(), weights / max(weights.max(), 1e-12)

@@ -13,12 +13,13 @@ from ecgedge.data.record import Record, Split
 from ecgedge.evaluate.findings import finding_scores
 from ecgedge.evaluate.outcome import outcomes_of
 from ecgedge.evaluate.run import UNDIAGNOSED
-from ecgedge.labels import BENIGN_FINDINGS
+from ecgedge.labels import BENIGN_FINDINGS, Attention, finding
 from ecgedge.result import analyze
 from ecgedge.runtime.models import Finding
 from ecgedge.train.recipe import ModelRecipe
 
 _LOWEST_THRESHOLD = 0.5
+_LOWEST_MAJOR_THRESHOLD = 0.8  # no normal recording is fast, and sinus tachycardia can look like flutter
 _NEVER_FLAGGED = BENIGN_FINDINGS | {"atrial_fibrillation"}  # the verdict speaks for AF
 
 
@@ -36,6 +37,7 @@ def assess(
         if name not in MATERIALS
     }
     outcomes = {name: outcomes_of(found, partial(analyze, model=bundle.folder)) for name, found in labelled.items()}
+    learnt = set(learnt) - set(recipe.report.withheld)
     findings = [Finding(name, name in learnt) for name in recipe.findings]
     if recipe.report.positive_patients or recipe.report.auroc:
         diagnosed = [
@@ -49,12 +51,11 @@ def assess(
         proven = {
             name
             for name, found in scores.items()
-            if found["positive_patients"] >= recipe.report.positive_patients
-            and found["auroc_ci"][0] > recipe.report.auroc
+            if found["positive_patients"] >= recipe.report.positive_patients and found["auroc"] > recipe.report.auroc
         }
         findings = [Finding(name, name in learnt and name in proven) for name in recipe.findings]
 
-    names = [finding.name for finding in findings if finding.assessed and finding.name not in _NEVER_FLAGGED]
+    names = [each.name for each in findings if each.assessed and each.name not in _NEVER_FLAGGED]
     validated = list(chain(*outcomes.values()))
     normal = [each for each in validated if each.record.is_normal] or [
         each for each in validated if not any(each.record.findings.values())
@@ -63,7 +64,10 @@ def assess(
     limits = dict(
         zip(names, thresholds(chances.reshape(len(normal), len(names)), recipe.report.false_alarms), strict=True)
     )
-    return [msgspec.structs.replace(finding, threshold=limits.get(finding.name)) for finding in findings]
+    for name in limits:
+        if finding(name).attention >= Attention.MAJOR:
+            limits[name] = max(limits[name], _LOWEST_MAJOR_THRESHOLD)
+    return [msgspec.structs.replace(each, threshold=limits.get(each.name)) for each in findings]
 
 
 def thresholds(chances: np.ndarray, false_alarms: float) -> list[float]:

@@ -66,6 +66,7 @@ class Reporting(_Table, frozen=True):
     positive_patients: Annotated[int, Meta(ge=0)] = 0
     auroc: Share = 0.0
     false_alarms: Share = 0.03
+    withheld: tuple[str, ...] = ()  # whatever they score
 
 
 class ModelRecipe(_Table, frozen=True):
@@ -162,6 +163,8 @@ def problem_of(shape: Shape, model: ModelRecipe) -> str | None:
         return "only the window model has findings"
     if len({*model.findings, *shape.labels}) < len(model.findings) + len(shape.labels):
         return "findings names a label twice, or a rhythm"
+    if unknown := set(model.report.withheld) - set(model.findings):
+        return f"report.withheld names {min(unknown)!r}, which is not in findings"
     if model.fine_tune and model.prune and model.prune.teachers > 1:
         return "a fine-tuned model has one teacher"
     if unknown := model.class_weights.keys() - {*shape.labels, *model.findings}:

@@ -64,13 +64,15 @@ def test_the_findings_that_are_reported_are_those_that_meet_the_recipes_rule_on_
     rule, reported = window.recipe["report"], ecgedge.analyze(ecg()[0], 512).findings.keys()
     assert reported < labels.keys(), "some findings are withheld, and none is reported without a score"
     for name, label in labels.items():
-        enough, margin = label["positive_patients"] >= rule["positive_patients"], label["auroc_ci"][0] - rule["auroc"]
-        # Another processor's rounding can move the interval's end by a thousandth.
+        enough, margin = label["positive_patients"] >= rule["positive_patients"], label["auroc"] - rule["auroc"]
+        # Another processor's rounding can move it by a thousandth.
         if name in reported:
             assert enough, f"{name} is reported on {label['positive_patients']} patients"
-            assert margin > -0.001, f"{name} is reported with an AUROC of {label['auroc_ci']}"
+            assert margin > -0.001, f"{name} is reported with an AUROC of {label['auroc']}"
         else:
-            assert not (enough and margin > 0.001), f"{name} meets the rule, and is withheld"
+            assert name in rule["withheld"] or not (enough and margin > 0.001), (
+                f"{name} meets the rule, and is withheld"
+            )
 
 
 def test_the_model_card_names_each_finding_that_is_not_reported():

@@ -24,12 +24,13 @@ def judged(labels, intervals_s=1.0, rhythms="n", spells=""):
     times_s, verdict, events = intervals_s.cumsum().round(3).tolist(), Verdict(Bundle.open().manifest.models), []
     rows = zip(times_s, labels, [None, *(1000 * intervals_s[1:])], strict=True)
     verdict.add_beats([Beat(time_s, label, 1.0, interval_ms) for time_s, label, interval_ms in rows])
-    verdict.add_spells([SPELLS.index(each) for each in spells.ljust(len(labels), ".")])
+    decided = [SPELLS.index(each) for each in spells.ljust(len(labels), ".")]
     for index, end_s in enumerate(range(10, int(times_s[-1]) + 1, 5)):
         rhythm = RHYTHMS[rhythms[min(index, len(rhythms) - 1)]]
         rate_bpm = None if rhythm == "unreadable" else 60 / intervals_s.mean()
         chances = {name: float(name == rhythm) for name in RHYTHMS.values()}
         events += verdict.add(Window(max(end_s - 30, 0), end_s, rhythm, chances, rate_bpm), 5 + 5 * (not index))
+        verdict.add_spells([] if index else decided)
     *episodes, summary = events + verdict.finish(times_s[-1], None)
     return episodes, summary
 
@@ -67,8 +68,8 @@ def test_a_run_that_began_suddenly_lasts_while_its_rate_does():
     [
         ("a" * 31, [("af", 51, 81)]),
         ("a" * 30, [("svt", 51, 80)]),
-        ("a" * 20 + "...." + "a" * 20, [("af", 51, 94)]),
-        ("a" * 20 + "....." + "a" * 20, [("svt", 51, 70), ("svt", 76, 95)]),
+        ("a" * 20 + "." * 7 + "a" * 20, [("af", 51, 97)]),
+        ("a" * 20 + "." * 8 + "a" * 20, [("svt", 51, 70), ("svt", 79, 98)]),
         ("a" * 31 + "rrr", [("af", 51, 81), ("svt", 82, 84)]),
         ("rr", []),
         ("rar", [("svt", 51, 53)]),
@@ -78,7 +79,7 @@ def test_a_run_that_began_suddenly_lasts_while_its_rate_does():
     ],
 )
 def test_spells_become_episodes_with_their_edges_at_beats(middle, expected):
-    episodes, summary = judged("N" * 200, spells="." * 50 + middle)
+    episodes, summary = judged("N" * 200, rhythms="on", spells="." * 50 + middle)
     assert sorted(episodes, key=lambda each: each.start) == [Episode(*each) for each in expected]
     labels = {each[0] for each in expected}
     assert summary.rhythm == ("af" if "af" in labels else "other" if labels else "normal")
@@ -106,6 +107,15 @@ def test_a_ventricular_run_is_never_an_atrial_one():
         "N" * 50 + "VVVVVV" + "N" * 20 + "SVS" + "N" * 50, spells="." * 50 + "rrraaa" + "." * 20 + "rrr"
     )
     assert sorted(episodes, key=lambda each: each.start) == [Episode("ventricular_run", 51, 56), Episode("svt", 77, 79)]
+
+
+def test_af_with_wide_beats_is_still_af():
+    episodes, _ = judged("N" * 50 + "V" * 15 + "N" * 100, spells="." * 50 + "a" * 40)
+    assert Episode("af", 51, 90) in episodes
+
+
+def test_block_needs_a_window_that_is_not_normal():
+    assert judged("N" * 200, spells="b" * 200)[0] == []
 
 
 def test_af_hides_its_s_beats_and_its_intervals():
@@ -169,7 +179,7 @@ def test_a_regular_rhythm_is_normal_only_with_evidence_of_sinus_rhythm(logits, r
         interval_sum=30 * interval,
         largest_change=0,
     )
-    ((window, _),) = decider.windows([pool], np.array([logits]), 30.0, af_lead=0)
+    (window,) = decider.windows([pool], np.array([logits]), 30.0, af_lead=0)
     assert window.rhythm == rhythm
 
 

@@ -72,9 +72,13 @@ def test_a_young_a_fit_or_a_fast_heart_has_no_early_beats_and_no_spells(rate_bpm
     assert result.rhythm in ("normal", "other")
 
 
-@pytest.mark.parametrize("rate_bpm", range(52, 100, 9))
-def test_a_plain_sinus_rhythm_is_normal(rate_bpm):
-    assert ecgedge.analyze(ecg(heart_rate_bpm=rate_bpm)[0], 512).rhythm == "normal"
+@pytest.mark.parametrize("duration_s", [10, 30, 100])
+@pytest.mark.parametrize("rate_bpm", [*range(32, 48, 3), *range(53, 99, 3), *range(110, 190, 15)])
+def test_a_plain_sinus_rhythm_has_nothing_but_its_rate(rate_bpm, duration_s):
+    result = ecgedge.analyze(ecg(duration_s, heart_rate_bpm=rate_bpm)[0], 512)
+    assert {each.label for each in result.episodes} <= {"bradycardia", "tachycardia"}
+    assert result.rhythm == ("normal" if 50 < rate_bpm < 100 else "other")
+    assert result.summary.beats["S"] == 0
 
 
 def test_an_episode_of_af_comes_though_no_beat_follows_it():

@@ -10,14 +10,12 @@ from ecgedge.events import Window
 from ecgedge.graph import sigmoid, softmax
 from ecgedge.labels import AF, FAST_BPM, NORMAL, OTHER, RHYTHM_CODES, SLOW_BPM, UNREADABLE, finding
 from ecgedge.runtime.models import ModelEntry
-from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES, clamp, divide
+from ecgedge.stream.arithmetic import RATE_HZ, SUBSAMPLES, clamp
 
 SHORTEST_S = 8  # of a window
 FEWEST_USABLE_S, ENOUGH_S = 4, 10  # between those, a third of a window must be usable
 AF_MARGIN = 24  # logit steps by which `other` must lead `af` to become `normal`
 SINUS_LOGIT = 16  # of the finding `sinus_rhythm`, from which there is evidence of a P wave before each beat
-SEQUENCE_SAY = 2  # the sequence network's lead of AF counts in one part of this
-DECLINED_LEAD = -128
 REGULAR_CHANGE = 32  # of the statistic "change": 19%
 
 _AF, _OTHER = map(RHYTHM_CODES.index, (AF, OTHER))
@@ -53,16 +51,10 @@ class Pool(NamedTuple):
         return steady and SLOW_BPM <= self.rate_bpm <= FAST_BPM
 
 
-class Judged(NamedTuple):
-    window: Window
-    af_lead: int  # logit steps, over the likeliest other rhythm
-
-
-def declined(pool: Pool, duration_s: float) -> Judged:
+def declined(pool: Pool, duration_s: float) -> Window:
     """A window that is not credible is unreadable, and the head is not asked."""
     probabilities = {code: float(code == UNREADABLE) for code in RHYTHM_CODES}
-    window = Window(float(pool.start_s), float(min(pool.stop_s, duration_s)), UNREADABLE, probabilities, None)
-    return Judged(window, DECLINED_LEAD)
+    return Window(float(pool.start_s), float(min(pool.stop_s, duration_s)), UNREADABLE, probabilities, None)
 
 
 def troubled(window: Window) -> Window:
@@ -87,15 +79,14 @@ class Decider:
         }
         self._sinus = sinus_output(entry)
 
-    def windows(self, pools: Sequence[Pool], logits: np.ndarray, duration_s: float, af_lead: int) -> list[Judged]:
+    def windows(self, pools: Sequence[Pool], logits: np.ndarray, duration_s: float, af_lead: int) -> list[Window]:
         rhythms = logits[:, : len(RHYTHM_CODES)].tolist()
         for row in rhythms if af_lead else ():
-            row[_AF] = clamp(row[_AF] + divide(af_lead, SEQUENCE_SAY), -128, 127)
+            row[_AF] = clamp(row[_AF] + af_lead, -128, 127)
         chances, findings = softmax(np.array(rhythms)).round(4), sigmoid(logits[:, self._outputs]).round(4)
         sinus = (logits[:, self._sinus] >= SINUS_LOGIT) & bool(self._sinus)
         rows = zip(pools, rhythms, chances.tolist(), findings.tolist(), sinus.tolist(), strict=True)
-        leads = (row[_AF] - max(row[:_AF] + row[_AF + 1 :]) for row in rhythms)
-        return [Judged(self._window(*row, duration_s), lead) for row, lead in zip(rows, leads, strict=True)]
+        return [self._window(*row, duration_s) for row in rows]
 
     def _window(
         self,

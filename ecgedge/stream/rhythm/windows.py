@@ -9,7 +9,7 @@ from ecgedge.runtime.models import Models
 from ecgedge.stream.arithmetic import RATE_HZ
 from ecgedge.stream.beats.features import Described
 from ecgedge.stream.rhythm.beat_statistics import NO_ROWS, BeatStatistics
-from ecgedge.stream.rhythm.head import SHORTEST_S, Decider, Judged, Pool, declined
+from ecgedge.stream.rhythm.head import SHORTEST_S, Decider, Pool, declined
 from ecgedge.stream.rhythm.pools import pool_beats, pool_columns
 from ecgedge.stream.rhythm.trunk import trunk_input
 from ecgedge.stream.signal.frontend import View
@@ -39,7 +39,7 @@ class Windows:
         self._beat_positions.append(described.beats["position"])
 
     @stage("windows")
-    def advance(self, view: View, duration_s: float) -> list[Judged]:
+    def advance(self, view: View, duration_s: float) -> list[Window]:
         """One window at each hop, and one at the end. A last part of a second counts if it is at least half of one."""
         seconds = (view.stop + RATE_HZ // 2) // RATE_HZ if view.last else view.stop // RATE_HZ // HOP_S * HOP_S
         if seconds <= self._seconds:
@@ -57,7 +57,7 @@ class Windows:
         """
         if not SHORTEST_S <= self._seconds <= WHOLE_S:
             return None
-        return self._judge([0], [self._seconds], duration_s, af_lead)[0].window
+        return self._judge([0], [self._seconds], duration_s, af_lead)[0]
 
     def _extend(self, view: View, seconds: int) -> None:
         signal, usable = trunk_input(view, self._seconds, seconds, self._warmup_s)
@@ -73,7 +73,7 @@ class Windows:
         kept[BEATS_A_SECOND:] &= index[BEATS_A_SECOND:] != index[:-BEATS_A_SECOND]
         self._beat_rows, self._beat_positions = [rows[kept]], [positions[kept]]
 
-    def _judge(self, starts_s: list[int], stops_s: list[int], duration_s: float, af_lead: int = 0) -> list[Judged]:
+    def _judge(self, starts_s: list[int], stops_s: list[int], duration_s: float, af_lead: int = 0) -> list[Window]:
         spans_s = np.array((starts_s, stops_s), np.int64)
         signal, usable_s = pool_columns(self._columns, self._usable, *(spans_s - (self._seconds - len(self._usable))))
         first_beats, stop_beats = self._beat_positions[0].searchsorted(spans_s * RATE_HZ)

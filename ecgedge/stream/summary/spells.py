@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from math import inf
 
 from ecgedge.events import Beat, Episode
-from ecgedge.labels import AF, AV_BLOCK, FAST_BPM, NO_SPELL, SPELL_CODES, SVT, V
+from ecgedge.labels import AF, AV_BLOCK, FAST_BPM, NO_SPELL, NORMAL, SPELL_CODES, SVT, UNREADABLE, V
 
 SHORTEST_AF_S = 30  # the usual clinical threshold
-AF_BREAK_S, BLOCK_BREAK_S = 5, 8  # a longer time between two beats of a spell ends it
+SPELL_BREAK_S = 8  # a longer time between two beats of a spell ends it
 FEWEST_RUN_BEATS = 3
-# A ventricular run is never atrial. Nor are as many beats after it, up to this number: they may be more of it.
+# A ventricular run is no atrial run. Nor are as many beats after it, up to this number: they may be more of it.
+# An episode of AF is another matter, since its beats can be wide.
 LARGEST_V_SURPLUS = 24
 _SAME_RATE = 1.15
 _ROUNDING_S = 0.0002  # of beats' times; firmware compares them unrounded
@@ -74,14 +75,19 @@ class _BlockFollower(_Follower):
 
 class _RunFollower(_Follower):
     _before_ms = _earlier_ms = 0.0  # the last two intervals outside a run
+    v_surplus = 0
+
+    def count_v(self, beat: Beat) -> None:
+        self.v_surplus = min(max(self.v_surplus + (1 if beat.label == V else -1), 0), LARGEST_V_SURPLUS)
 
     def add(self, beat: Beat, spell: str) -> None:
-        super().add(beat, spell)
+        self.count_v(beat)
+        super().add(beat, NO_SPELL if spell == SVT and self.v_surplus > 1 else spell)
         if not self.count:
             self._earlier_ms, self._before_ms = self._before_ms, beat.rr_ms or 0
 
     def has_lapsed(self, now_s: float) -> bool:
-        return now_s - self._end_s > AF_BREAK_S + _ROUNDING_S
+        return now_s - self._end_s > SPELL_BREAK_S + _ROUNDING_S
 
     def _is_ended_by(self, beat: Beat, spell: str) -> bool:
         """The network loses sight of a long run's onset, so one that began suddenly lasts while its rate does."""
@@ -103,10 +109,10 @@ class Spells:
         self.ended: list[Episode] = []
         self._settled = settled
         self._undecided: deque[Beat] = deque()
-        self._v_surplus = 0
+        self._may_be_block = False
         runs = _RunFollower(SVT, NO_SPELL, 0, lambda *both: settled.append(both), self.ended)
-        blocks = _BlockFollower(AV_BLOCK, NO_SPELL, BLOCK_BREAK_S, runs.add, self.ended)
-        self._followers = (_Follower(AF, SVT, AF_BREAK_S, blocks.add, self.ended), blocks, runs)
+        blocks = _BlockFollower(AV_BLOCK, NO_SPELL, SPELL_BREAK_S, runs.add, self.ended)
+        self._followers = (_Follower(AF, SVT, SPELL_BREAK_S, blocks.add, self.ended), blocks, runs)
 
     @property
     def settled_until_s(self) -> float:
@@ -118,19 +124,22 @@ class Spells:
     def add_beats(self, beats: Sequence[Beat]) -> None:
         self._undecided.extend(beats)
 
+    def heed(self, rhythm: str) -> None:
+        """A T wave can pass for a blocked P wave, so the last readable window must agree that something is amiss."""
+        if rhythm != UNREADABLE:
+            self._may_be_block = rhythm != NORMAL
+
     def decide(self, spells: Sequence[int]) -> None:
         """Of the oldest undecided beats."""
         undecided, (af, blocks, runs) = self._undecided, self._followers
         # The last two go the long way, so that a run knows the intervals before it.
-        calm = 0 if af.count or blocks.count or runs.count or any(spells) else len(spells) - 2
-        for index, spell in enumerate(spells):
-            beat = undecided.popleft()
-            if self._v_surplus or beat.label == V:
-                self._v_surplus = min(self._v_surplus + (1 if beat.label == V else -1), LARGEST_V_SURPLUS)
-            if index < calm:
-                self._settled.append((beat, NO_SPELL))
-            else:
-                af.add(beat, NO_SPELL if self._v_surplus > 1 and SPELL_CODES[spell] != AV_BLOCK else SPELL_CODES[spell])
+        calm = 0 if af.count or blocks.count or runs.count or any(spells) else max(len(spells) - 2, 0)
+        for _ in range(calm):
+            self._settled.append((beat := undecided.popleft(), NO_SPELL))
+            if runs.v_surplus or beat.label == V:
+                runs.count_v(beat)
+        for spell in map(SPELL_CODES.__getitem__, spells[calm:]):
+            af.add(undecided.popleft(), spell if spell != AV_BLOCK or self._may_be_block else NO_SPELL)
 
     def expire(self, now_s: float) -> None:
         """End what no beat after `now_s` could continue."""

@@ -63,6 +63,7 @@ class Verdict:
         if self._last_readable is not None:
             self._stretches.append(Stretch(takes_over_s(window), self._last_readable))
         self._last_readable = window.rhythm != UNREADABLE
+        self._spells.heed(window.rhythm)
         self._spells.expire(window.end - _BEATS_GIVEN_S)
         # Until the recording is known to be a long one, the pooled verdict may overrule all of that.
         return self._settle() if window.end > WHOLE_S else []

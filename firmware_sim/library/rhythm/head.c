@@ -1,7 +1,7 @@
 /* From a window's pool, through the head, to its rhythm, heart rate and findings. */
 
-/* It takes the sequence network's lead of AF, and returns its own, over the likeliest other rhythm. */
-static int32_t judge(ecgedge_state *s, const pool *p, int32_t length_s, int32_t af_lead, ecgedge_window *window) {
+/* `af_lead` is the sequence network's, in the verdict on a whole recording. */
+static void judge(ecgedge_state *s, const pool *p, int32_t length_s, int32_t af_lead, ecgedge_window *window) {
     const int32_t usable_s = sum_of(p, FIELD_USABLE), beats = sum_of(p, FIELD_BEATS);
     const int32_t sure = beats - sum_of(p, STATISTIC_UNSURE) / YES;
     const int32_t intervals = beats - sum_of(p, STATISTIC_INTERVAL_UNKNOWN) / YES;
@@ -12,19 +12,17 @@ static int32_t judge(ecgedge_state *s, const pool *p, int32_t length_s, int32_t 
     const int enough = usable_s >= FEWEST_USABLE_S && 3 * usable_s >= lesser(length_s, 3 * ENOUGH_S);
     if (!(enough && lesser(sure, intervals) >= 2 && 3 * sure >= beats && 5 * sure >= usable_s)) {
         window->probabilities[ECGEDGE_RHYTHM_UNREADABLE] = ECGEDGE_CERTAIN;
-        return DECLINED_LEAD;
+        return;
     }
     pool_columns(p, usable_s, scratch(s, HEAD.signal.at));
     pool_beats(p, usable_s, scratch(s, HEAD.features.at));
     run(s, &HEAD);
     BEGIN(STAGE_WINDOWS);
     value *logits = scratch(s, HEAD.result.at);
-    logits[ECGEDGE_RHYTHM_AF] = (value)clamp(logits[ECGEDGE_RHYTHM_AF] + af_lead / SEQUENCE_SAY, -128, 127);
-    const int32_t rival = greater(logits[ECGEDGE_RHYTHM_NORMAL], logits[ECGEDGE_RHYTHM_OTHER]);
-    const int32_t lead = logits[ECGEDGE_RHYTHM_AF] - greater(rival, logits[ECGEDGE_RHYTHM_UNREADABLE]);
+    logits[ECGEDGE_RHYTHM_AF] = (value)clamp(logits[ECGEDGE_RHYTHM_AF] + af_lead, -128, 127);
     for (int i = 0; i < ECGEDGE_RHYTHMS; i++) window->probabilities[i] = softmax(logits, ECGEDGE_RHYTHMS, i);
     window->rhythm = (uint8_t)largest(logits, ECGEDGE_RHYTHMS);
-    if (window->rhythm == ECGEDGE_RHYTHM_UNREADABLE) return lead;
+    if (window->rhythm == ECGEDGE_RHYTHM_UNREADABLE) return;
 
     const int32_t minutes = 60 * RATE_HZ * SUBSAMPLES * intervals, span = sum_of(p, FIELD_INTERVAL);
     window->heart_rate_dbpm = rounded_ratio(10 * (uint64_t)minutes, (uint64_t)span);
@@ -40,5 +38,4 @@ static int32_t judge(ecgedge_state *s, const pool *p, int32_t length_s, int32_t 
         regular &= !(window->flagged[i] && FINDINGS[i].of_rhythm);
     }
     if (regular && window->rhythm == ECGEDGE_RHYTHM_OTHER) window->rhythm = ECGEDGE_RHYTHM_NORMAL;
-    return lead;
 }

@@ -1,22 +1,18 @@
 /* The sequence network says of each beat, LAG_BEATS later, which spell it is part of. */
 
-/* A spell must lead `none` by a margin, which is smaller once it has begun. The last window has a say on AF. */
+/* A spell must lead `none` by a margin, which is smaller once it has begun. */
 static uint8_t spell_of(const ecgedge_sequencer *q, const value *logits) {
     int32_t best = ECGEDGE_SPELL_NONE, best_lead = 0;
     for (int spell = ECGEDGE_SPELL_AF; spell < ECGEDGE_SPELLS; spell++) {
         int32_t lead = logits[spell] - logits[ECGEDGE_SPELL_NONE] + SPELL_STAYING * (spell == q->spell);
-        if (spell == ECGEDGE_SPELL_AF) {
-            lead += clamp(q->window_lead / WINDOW_SAY, -LARGEST_SAY, LARGEST_SAY) - AF_LEAD;
-        } else {
-            lead -= spell == ECGEDGE_SPELL_SVT ? SVT_LEAD : BLOCK_LEAD;
-        }
+        lead -= spell == ECGEDGE_SPELL_AF ? AF_LEAD : spell == ECGEDGE_SPELL_SVT ? SVT_LEAD : BLOCK_LEAD;
         if (lead > best_lead) best = spell, best_lead = lead;
     }
     return (uint8_t)best;
 }
 
 /* The input is in place. `step` is the time since the beat before, or 0 if there is no beat. */
-static void step_sequence(ecgedge_state *s, uint16_t step, int is_ventricular) {
+static void step_sequence(ecgedge_state *s, uint16_t step, int in_vt, int is_ventricular) {
     ecgedge_sequencer *q = &s->sequencer;
     const value *logits = run(s, &SEQUENCE);
     BEGIN(STAGE_SEQUENCE_INPUT);
@@ -24,13 +20,12 @@ static void step_sequence(ecgedge_state *s, uint16_t step, int is_ventricular) {
     for (int i = LAG_BEATS - 1; i > 0; i--) q->steps[i] = q->steps[i - 1];
     q->steps[0] = step;
     q->ventricular = (uint16_t)(2 * q->ventricular + is_ventricular);
-    q->spell = decided ? spell_of(q, logits) : ECGEDGE_SPELL_NONE;
+    q->in_vt = (uint16_t)(2 * q->in_vt + in_vt);
+    q->spell = decided && !(q->in_vt >> LAG_BEATS & 1) ? spell_of(q, logits) : ECGEDGE_SPELL_NONE;
     if (!decided) return;
     if (q->count < COUNTED_BEATS) q->count++, q->af_lead_sum += logits[ECGEDGE_SPELL_AF] - logits[ECGEDGE_SPELL_NONE];
-    const int overruled = (q->ventricular >> LAG_BEATS & 1) && q->spell != ECGEDGE_SPELL_AV_BLOCK;
-    const uint8_t spell = overruled ? ECGEDGE_SPELL_NONE : q->spell;
-    follow_spell(&s->spells, spell, decided);
-    if (s->handlers.spell) s->handlers.spell(s->handlers.user, spell);
+    follow_spell(&s->spells, q->spell, decided, q->ventricular >> LAG_BEATS & 1);
+    if (s->handlers.spell) s->handlers.spell(s->handlers.user, q->spell);
 }
 
 /* The beat has been described, so it is the newest of the describer's past. This overwrites `logits`. */
@@ -57,7 +52,7 @@ static APART void sequence_beat(ecgedge_state *s, const description *described, 
     q->last_peak = peak;
     q->last_position = (uint32_t)beat->position;
     q->v_surplus = (uint8_t)clamp(q->v_surplus + (label == ECGEDGE_BEAT_V ? 1 : -1), 0, LARGEST_V_SURPLUS);
-    step_sequence(s, step, q->v_surplus > 1);
+    step_sequence(s, step, beat->state == STATE_VT_VF, q->v_surplus > 1);
 }
 
 /* When no more beats come, steps without one bring out the last decisions. */
@@ -65,6 +60,6 @@ static void flush_sequence(ecgedge_state *s) {
     for (int i = s->sequencer.steps[0] ? LAG_BEATS : 0; i > 0; i--) {
         clear(scratch(s, SEQUENCE.signal.at), STRIP_LENGTH * sizeof(value));
         clear(scratch(s, SEQUENCE.features.at), SEQUENCE_FEATURES * sizeof(value));
-        step_sequence(s, 0, 0);
+        step_sequence(s, 0, 0, 0);
     }
 }

@@ -27,8 +27,9 @@ static APART void report_window(ecgedge_state *s) {
     w->live = 0;
     if ((uint32_t)end - s->sequencer.last_position > SILENCE_S * RATE_HZ) flush_sequence(s);
     BEGIN(STAGE_WINDOWS);
-    s->sequencer.window_lead = (int16_t)judge(s, &p, length_s, 0, &window);
+    judge(s, &p, length_s, 0, &window);
     overrule(s, &window);
+    heed_window(&s->spells, window.rhythm);
     add_to_overall(&s->overall, &window);
     if (s->handlers.window) s->handlers.window(s->handlers.user, &window);
 }

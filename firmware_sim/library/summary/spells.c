@@ -6,22 +6,27 @@ static inline uint16_t later(uint16_t since, uint16_t step) { return (uint16_t)l
 
 static void start_spells(ecgedge_spells *p) { p->since_af = p->since_block = UINT16_MAX; }
 
-/* `step` is the time since the beat before. A brief spell of AF is an atrial run. */
-static void follow_spell(ecgedge_spells *p, int spell, uint16_t step) {
+/* `step` is the time since the beat before. A brief spell of AF is an atrial run, and a ventricular run is none. */
+static void follow_spell(ecgedge_spells *p, int spell, uint16_t step, int is_ventricular) {
     p->since_af = later(p->since_af, step);
     p->since_block = later(p->since_block, step);
     if (spell == ECGEDGE_SPELL_AF) {
-        p->af_length = p->since_af > AF_BREAK_S * SECOND ? 0 : later(p->af_length, p->since_af);
+        p->af_length = p->since_af > SPELL_BREAK_S * SECOND ? 0 : later(p->af_length, p->since_af);
         p->has_af |= p->af_length >= SHORTEST_AF_S * SECOND;
         p->since_af = 0;
     }
-    if (spell == ECGEDGE_SPELL_AV_BLOCK) {
-        p->has_block |= p->since_block <= BLOCK_BREAK_S * SECOND;
+    if (spell == ECGEDGE_SPELL_AV_BLOCK && p->may_be_block) {
+        p->has_block |= p->since_block <= SPELL_BREAK_S * SECOND;
         p->since_block = 0;
     }
-    const int atrial = spell == ECGEDGE_SPELL_AF || spell == ECGEDGE_SPELL_SVT;
-    p->run_beats = (uint8_t)(atrial ? lesser((step > AF_BREAK_S * SECOND ? 0 : p->run_beats) + 1, FEWEST_RUN_BEATS) : 0);
+    const int atrial = !is_ventricular && (spell == ECGEDGE_SPELL_AF || spell == ECGEDGE_SPELL_SVT);
+    p->run_beats = (uint8_t)(atrial ? lesser((step > SPELL_BREAK_S * SECOND ? 0 : p->run_beats) + 1, FEWEST_RUN_BEATS) : 0);
     p->has_run |= p->run_beats == FEWEST_RUN_BEATS;
+}
+
+/* A T wave can pass for a blocked P wave, so the last readable window must agree that something is amiss. */
+static void heed_window(ecgedge_spells *p, int rhythm) {
+    if (rhythm != ECGEDGE_RHYTHM_UNREADABLE) p->may_be_block = rhythm != ECGEDGE_RHYTHM_NORMAL;
 }
 
 static void heed_spells(const ecgedge_spells *p, ecgedge_window *verdict) {
