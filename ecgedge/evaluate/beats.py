@@ -70,7 +70,7 @@ def count_scores(counts: np.ndarray) -> Scores:
 def _s_by_patient(weights: np.ndarray, counts: np.ndarray, patients: np.ndarray) -> Scores:
     """The mean F1 of those with enough S beats: one patient can have half of a data set's."""
     _, firsts, owners = np.unique(patients, return_index=True, return_inverse=True)
-    own = np.delete(np.tensordot(np.eye(len(firsts))[owners].T, counts.sum(axis=1), 1), _Q, axis=1)
+    own = np.delete(np.tensordot(np.eye(len(firsts))[owners].T, counts, 1), _Q, axis=1)
     weights = weights[:, firsts] * (own[:, _S].sum(axis=1) >= FEWEST_S_BEATS)
     total = weights.sum(axis=1)
     return {"patients": count(total), "f1": ratio(weights @ np.nan_to_num(class_scores(own, _S)["f1"]), total)}
@@ -86,7 +86,8 @@ def beat_scores(outcomes: Sequence[Outcome], skip_s: float) -> Scores:
     def score(weights: np.ndarray) -> Scores:
         frequent, called_af = (weights @ windows).T
         return count_scores(np.tensordot(weights, counts, 1)) | {
-            "s_by_patient": _s_by_patient(weights, counts, patients),
+            "s_by_patient": _s_by_patient(weights, counts.sum(axis=1), patients),
+            "s_by_patient_outside_af": _s_by_patient(weights, counts[:, 0], patients),
             "declined": ratio(*(weights @ seconds).T),
             "early_atrial_beats": {"count": count(frequent), "called_af": ratio(called_af, frequent)},
         }

@@ -53,7 +53,11 @@ _EPISODES = (
     Column("Duration sensitivity", "duration_sensitivity", ".2f"),
     Column("Duration precision", "duration_precision", ".2f"),
 )
-_S_BY_PATIENT = (_count("Patients", "s_by_patient.patients"), Column("Mean F1", "s_by_patient.f1"))
+_S_BY_PATIENT = (
+    _count("Patients", "s_by_patient.patients"),
+    Column("Mean F1", "s_by_patient.f1"),
+    Column("Outside AF", "s_by_patient_outside_af.f1"),
+)
 _AF_TIME = (
     _count("Minutes", "af.minutes"),
     Column("Sensitivity", "af.sensitivity"),
@@ -150,6 +154,7 @@ def tables(scores: Scores, subgroups: bool = False) -> Iterator[ScoreTable]:
         for label, kinds in labels.items()
         for kind, row in kinds.items()
     }
+    with_rhythms = {name: row for name, row in scores["atrial"].items() if name != "svdb"}  # its AF is not annotated
     early = {f"{name}: windows": row for name, row in beats.items()} | rhythm
     labels = {
         label + name.removeprefix(shown): row
@@ -164,7 +169,7 @@ def tables(scores: Scores, subgroups: bool = False) -> Iterator[ScoreTable]:
         ("Beat classes", _CLASS, classes),
         ("S beats by patient", _S_BY_PATIENT, scores["beats"]),
         ("Episodes", _EPISODES, episodes),
-        ("AF or flutter by duration", _AF_TIME, scores["atrial"]),
+        ("AF or flutter by duration", _AF_TIME, with_rhythms),
         ("Atrial runs", _RUNS, scores["atrial"]),
         *_scene_tables(scores["scenes"]),
         ("Emergencies", _EMERGENCIES, scores["emergencies"]),

@@ -97,5 +97,6 @@ def _grad_cam(
     others = [index for index in range(rivals) if index != output]
     log_odds = logits[output] - logits[others].logsumexp(dim=0) if output < rivals else logits[output]
     (gradient,) = torch.autograd.grad(log_odds, features)
+    # Each step keeps its own gradient: their mean would light up every beat where a network pools maxima.
     weights = (gradient * features).sum(dim=1)[0].relu().detach().numpy()
     return log_odds.sigmoid().item(), weights / max(weights.max(), 1e-12)

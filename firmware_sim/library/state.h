@@ -118,13 +118,13 @@ typedef struct {
     uint32_t last_position;
     int32_t af_lead_sum;
     uint16_t steps[ECGEDGE_LAG_BEATS], count; /* of the undecided beats, the newest first */
-    uint16_t in_vt, ventricular;                     /* bits for those in VT or VF, and in or just after a V run */
+    uint8_t marks[ECGEDGE_LAG_BEATS];
     uint8_t spell, v_surplus;
 } ecgedge_sequencer;
 
 typedef struct {
     uint16_t af_length, since_af, since_block;
-    uint8_t run_beats, has_af, has_block, has_run, may_be_block;
+    uint8_t run_beats, early_beats, has_af, has_block, has_run, may_be_block;
 } ecgedge_spells;
 
 typedef struct {

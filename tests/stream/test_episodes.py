@@ -79,7 +79,7 @@ def test_a_run_that_began_suddenly_lasts_while_its_rate_does():
     ],
 )
 def test_spells_become_episodes_with_their_edges_at_beats(middle, expected):
-    episodes, summary = judged("N" * 200, rhythms="on", spells="." * 50 + middle)
+    episodes, summary = judged("N" * 50 + "SS" * 75, rhythms="on", spells="." * 50 + middle)
     assert sorted(episodes, key=lambda each: each.start) == [Episode(*each) for each in expected]
     labels = {each[0] for each in expected}
     assert summary.rhythm == ("af" if "af" in labels else "other" if labels else "normal")
@@ -116,6 +116,11 @@ def test_af_with_wide_beats_is_still_af():
 
 def test_block_needs_a_window_that_is_not_normal():
     assert judged("N" * 200, spells="b" * 200)[0] == []
+
+
+@pytest.mark.parametrize(("labels", "count"), [("NNNNN", 0), ("SNNNN", 0), ("SNNNS", 1)])
+def test_a_fast_pulse_without_early_beats_is_no_run(labels, count):
+    assert len(judged("N" * 50 + labels + "N" * 50, spells="." * 50 + "rrrrr")[0]) == count
 
 
 def test_af_hides_its_s_beats_and_its_intervals():

@@ -262,7 +262,11 @@ def test_grad_cam_points_at_what_was_planted(clinic, compare, cli, tmp_path):
     np.save(tmp_path / "v.npy", signal)
     options = "--rate", 512, "--unit", "mV", "--out", tmp_path / "why.png", "--json"
     (line,) = cli("explain", tmp_path / "v.npy", "--label", "ventricular_premature_beat", *options).lines
-    assert abs(line["times_s"][np.argmax(line["weights"])] - beats_s[18]) < 0.5
+    on_it = (np.array(line["times_s"]) > beats_s[18] - 0.5) & (
+        np.array(line["times_s"]) < beats_s[19]
+    )  # with its pause
+    assert on_it[np.argmax(line["weights"])]
+    assert np.mean(line["weights"], where=on_it) > 10 * np.mean(line["weights"], where=~on_it)
     whole = ecgedge.analyze(signal, 512).findings["ventricular_premature_beat"]
     assert line["probability"] == pytest.approx(whole, abs=0.05)
     assert (tmp_path / "why.png").exists()

@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 from math import inf
 
 from ecgedge.events import Beat, Episode
-from ecgedge.labels import AF, AV_BLOCK, FAST_BPM, NO_SPELL, NORMAL, SPELL_CODES, SVT, UNREADABLE, V
+from ecgedge.labels import AF, AV_BLOCK, FAST_BPM, NO_SPELL, NORMAL, SPELL_CODES, SVT, UNREADABLE, S, V
 
 SHORTEST_AF_S = 30  # the usual clinical threshold
 SPELL_BREAK_S = 8  # a longer time between two beats of a spell ends it
 FEWEST_RUN_BEATS = 3
+FEWEST_EARLY_BEATS = 2  # labelled S, or in AF: without a sudden onset, a run is no more than a fast pulse
+_BRIEF_AF = "brief af"
 # A ventricular run is no atrial run. Nor are as many beats after it, up to this number: they may be more of it.
 # An episode of AF is another matter, since its beats can be wide.
 LARGEST_V_SURPLUS = 24
@@ -75,14 +77,18 @@ class _BlockFollower(_Follower):
 
 class _RunFollower(_Follower):
     _before_ms = _earlier_ms = 0.0  # the last two intervals outside a run
-    v_surplus = 0
+    _early = v_surplus = 0
 
     def count_v(self, beat: Beat) -> None:
         self.v_surplus = min(max(self.v_surplus + (1 if beat.label == V else -1), 0), LARGEST_V_SURPLUS)
 
     def add(self, beat: Beat, spell: str) -> None:
         self.count_v(beat)
-        super().add(beat, NO_SPELL if spell == SVT and self.v_surplus > 1 else spell)
+        is_own = spell in (SVT, _BRIEF_AF) and self.v_surplus <= 1
+        if self.count and self.has_lapsed(beat.t):
+            self.close()
+        self._early = self._early * bool(self.count) + (is_own and (spell == _BRIEF_AF or beat.label == S))
+        super().add(beat, SVT if is_own else NO_SPELL if spell in (SVT, _BRIEF_AF) else spell)
         if not self.count:
             self._earlier_ms, self._before_ms = self._before_ms, beat.rr_ms or 0
 
@@ -99,7 +105,7 @@ class _RunFollower(_Follower):
 
     @property
     def _is_episode(self) -> bool:
-        return self.count >= FEWEST_RUN_BEATS
+        return self.count >= FEWEST_RUN_BEATS and self._early >= FEWEST_EARLY_BEATS
 
 
 class Spells:
@@ -112,7 +118,7 @@ class Spells:
         self._may_be_block = False
         runs = _RunFollower(SVT, NO_SPELL, 0, lambda *both: settled.append(both), self.ended)
         blocks = _BlockFollower(AV_BLOCK, NO_SPELL, SPELL_BREAK_S, runs.add, self.ended)
-        self._followers = (_Follower(AF, SVT, SPELL_BREAK_S, blocks.add, self.ended), blocks, runs)
+        self._followers = (_Follower(AF, _BRIEF_AF, SPELL_BREAK_S, blocks.add, self.ended), blocks, runs)
 
     @property
     def settled_until_s(self) -> float:

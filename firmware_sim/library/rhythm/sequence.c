@@ -1,5 +1,8 @@
 /* The sequence network says of each beat, LAG_BEATS later, which spell it is part of. */
 
+/* What is noted of a beat until it is decided. The last is for one in a ventricular run, or soon after it. */
+enum { MARK_S = 1, MARK_IN_VT = 2, MARK_VENTRICULAR = 4 };
+
 /* A spell must lead `none` by a margin, which is smaller once it has begun. */
 static uint8_t spell_of(const ecgedge_sequencer *q, const value *logits) {
     int32_t best = ECGEDGE_SPELL_NONE, best_lead = 0;
@@ -12,19 +15,19 @@ static uint8_t spell_of(const ecgedge_sequencer *q, const value *logits) {
 }
 
 /* The input is in place. `step` is the time since the beat before, or 0 if there is no beat. */
-static void step_sequence(ecgedge_state *s, uint16_t step, int in_vt, int is_ventricular) {
+static void step_sequence(ecgedge_state *s, uint16_t step, int marks) {
     ecgedge_sequencer *q = &s->sequencer;
     const value *logits = run(s, &SEQUENCE);
     BEGIN(STAGE_SEQUENCE_INPUT);
     const uint16_t decided = q->steps[LAG_BEATS - 1];
-    for (int i = LAG_BEATS - 1; i > 0; i--) q->steps[i] = q->steps[i - 1];
+    const int marked = q->marks[LAG_BEATS - 1];
+    for (int i = LAG_BEATS - 1; i > 0; i--) q->steps[i] = q->steps[i - 1], q->marks[i] = q->marks[i - 1];
     q->steps[0] = step;
-    q->ventricular = (uint16_t)(2 * q->ventricular + is_ventricular);
-    q->in_vt = (uint16_t)(2 * q->in_vt + in_vt);
-    q->spell = decided && !(q->in_vt >> LAG_BEATS & 1) ? spell_of(q, logits) : ECGEDGE_SPELL_NONE;
+    q->marks[0] = (uint8_t)marks;
+    q->spell = decided && !(marked & MARK_IN_VT) ? spell_of(q, logits) : ECGEDGE_SPELL_NONE;
     if (!decided) return;
     if (q->count < COUNTED_BEATS) q->count++, q->af_lead_sum += logits[ECGEDGE_SPELL_AF] - logits[ECGEDGE_SPELL_NONE];
-    follow_spell(&s->spells, q->spell, decided, q->ventricular >> LAG_BEATS & 1);
+    follow_spell(&s->spells, q->spell, decided, marked & MARK_S, marked & MARK_VENTRICULAR);
     if (s->handlers.spell) s->handlers.spell(s->handlers.user, q->spell);
 }
 
@@ -52,7 +55,8 @@ static APART void sequence_beat(ecgedge_state *s, const description *described, 
     q->last_peak = peak;
     q->last_position = (uint32_t)beat->position;
     q->v_surplus = (uint8_t)clamp(q->v_surplus + (label == ECGEDGE_BEAT_V ? 1 : -1), 0, LARGEST_V_SURPLUS);
-    step_sequence(s, step, beat->state == STATE_VT_VF, q->v_surplus > 1);
+    const int in_vt = beat->state == STATE_VT_VF, is_s = label == ECGEDGE_BEAT_S;
+    step_sequence(s, step, MARK_S * is_s + MARK_IN_VT * in_vt + MARK_VENTRICULAR * (q->v_surplus > 1));
 }
 
 /* When no more beats come, steps without one bring out the last decisions. */
@@ -60,6 +64,6 @@ static void flush_sequence(ecgedge_state *s) {
     for (int i = s->sequencer.steps[0] ? LAG_BEATS : 0; i > 0; i--) {
         clear(scratch(s, SEQUENCE.signal.at), STRIP_LENGTH * sizeof(value));
         clear(scratch(s, SEQUENCE.features.at), SEQUENCE_FEATURES * sizeof(value));
-        step_sequence(s, 0, 0, 0);
+        step_sequence(s, 0, 0);
     }
 }

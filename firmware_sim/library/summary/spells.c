@@ -7,7 +7,7 @@ static inline uint16_t later(uint16_t since, uint16_t step) { return (uint16_t)l
 static void start_spells(ecgedge_spells *p) { p->since_af = p->since_block = UINT16_MAX; }
 
 /* `step` is the time since the beat before. A brief spell of AF is an atrial run, and a ventricular run is none. */
-static void follow_spell(ecgedge_spells *p, int spell, uint16_t step, int is_ventricular) {
+static void follow_spell(ecgedge_spells *p, int spell, uint16_t step, int is_s, int is_ventricular) {
     p->since_af = later(p->since_af, step);
     p->since_block = later(p->since_block, step);
     if (spell == ECGEDGE_SPELL_AF) {
@@ -20,8 +20,11 @@ static void follow_spell(ecgedge_spells *p, int spell, uint16_t step, int is_ven
         p->since_block = 0;
     }
     const int atrial = !is_ventricular && (spell == ECGEDGE_SPELL_AF || spell == ECGEDGE_SPELL_SVT);
-    p->run_beats = (uint8_t)(atrial ? lesser((step > SPELL_BREAK_S * SECOND ? 0 : p->run_beats) + 1, FEWEST_RUN_BEATS) : 0);
-    p->has_run |= p->run_beats == FEWEST_RUN_BEATS;
+    if (!atrial || step > SPELL_BREAK_S * SECOND) p->run_beats = p->early_beats = 0;
+    if (!atrial) return;
+    p->run_beats += p->run_beats < FEWEST_RUN_BEATS;
+    p->early_beats += p->early_beats < FEWEST_EARLY_BEATS && (is_s || spell == ECGEDGE_SPELL_AF);
+    p->has_run |= p->run_beats == FEWEST_RUN_BEATS && p->early_beats == FEWEST_EARLY_BEATS;
 }
 
 /* A T wave can pass for a blocked P wave, so the last readable window must agree that something is amiss. */
