@@ -51,6 +51,7 @@ class EpisodeLabel(Label):
     on_paper: str = ""  # its name on a trace, if not its code
     strip_rows: int = 1  # of 10 s, in a report
     of_rate: bool = False
+    aftermath_s: float = 0  # for so long after it, beats still count as in it
     alert: str = ""  # what was seen, if it can be urgent
 
 
@@ -155,6 +156,7 @@ _EPISODES = (
         counted="spell{s} of heart block",
         annotation="(BII",
         on_paper="AV block",
+        aftermath_s=30,  # every beat looks early when conduction returns
     ),
     EpisodeLabel(
         SVT,

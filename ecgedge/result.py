@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ecgedge.errors import InputError
 from ecgedge.events import Alert, Beat, Episode, Event, Gap, Noise, Summary, Window
-from ecgedge.labels import SPELL_CODES, UNREADABLE, N, counted_as
+from ecgedge.labels import EPISODES, SPELL_CODES, UNREADABLE, N, counted_as
 from ecgedge.runtime.models import Models
 from ecgedge.stream.rhythm.windows import WHOLE_S
 from ecgedge.streaming import Stream, as_samples
@@ -132,7 +132,8 @@ class Result:
 
     @cached_property
     def _in_spell(self) -> np.ndarray:
-        spans_s = np.array([(each.start, each.end) for each in self.episodes if each.label in SPELL_CODES])
+        spells = [each for each in self.episodes if each.label in SPELL_CODES]
+        spans_s = np.array([(each.start, each.end + EPISODES[each.label].aftermath_s) for each in spells])
         starts_s, ends_s = np.sort(spans_s.reshape(-1, 2).T)
         return starts_s.searchsorted(self.beat_times, "right") > ends_s.searchsorted(self.beat_times)
 
@@ -149,7 +150,7 @@ class Result:
 
     @property
     def nn_intervals(self) -> dict[str, np.ndarray]:
-        """The intervals between readable N beats outside AF, for NeuroKit2: `RRI` in ms, and `RRI_Time` in s."""
+        """The intervals between readable N beats outside spells, for NeuroKit2: `RRI` in ms, and `RRI_Time` in s."""
         normal = (self.beat_labels == N) & self.readable & ~self._in_spell
         kept = normal & np.roll(normal, 1) & (self.rr_ms > 0)
         return {"RRI": self.rr_ms[kept], "RRI_Time": self.beat_times[kept]}

@@ -101,7 +101,7 @@ class Facts:
 
     def _add_span(self, kind: str, start_s: float, end_s: float) -> None:
         if kind in SPELL_CODES:
-            self._spells_s.append((start_s, end_s))
+            self._spells_s.append((start_s, end_s + SPANS[kind].aftermath_s))
         self._counts[kind] += 1
         if len(self._examples[kind]) < _EXAMPLES:
             self._examples[kind].append(f"{length(end_s - start_s)} from {clock(start_s)}")

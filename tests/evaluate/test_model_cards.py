@@ -57,6 +57,17 @@ def test_the_targets_for_emergencies_false_alarms_and_noise_are_met(scores):
     assert ds2["classes"]["V"]["f1"] >= 0.96
 
 
+def test_af_block_and_pacing_are_told_apart(scores):
+    scenes, ds2, cinc = scores["scenes"], scores["atrial"]["mitdb"]["af"], scores["rhythm"]["cinc2017"]
+    brief = [each for name, each in scenes.items() if "amid" in name]
+    assert np.average([each["called_af"] for each in brief], weights=[each["count"] for each in brief]) >= 0.9
+    assert [each["called_normal"] for each in brief] == [0, 0, 0]
+    assert min(ds2["sensitivity"], ds2["precision"]) >= 0.9
+    assert scenes["synthetic: Wenckebach"]["av_block"] >= 0.85
+    assert scenes["mitdb: strips of pacing"]["paced"] >= 0.95
+    assert max(cinc["normal"]["av_block"], cinc["normal"]["called_af"]) <= 0.005
+
+
 def test_the_findings_that_are_reported_are_those_that_meet_the_recipes_rule_on_validation_data(real):
     window, run = Bundle.open().manifest.models["window"], partial(ecgedge.analyze, model=showing_all(load_models()))
     records = (each for name in ("ptbxl", "cinc2021") for each in read_corpus(real / "data", name, "validation"))

@@ -123,6 +123,11 @@ def test_a_fast_pulse_without_early_beats_is_no_run(labels, count):
     assert len(judged("N" * 50 + labels + "N" * 50, spells="." * 50 + "rrrrr")[0]) == count
 
 
+def test_beats_are_not_early_when_conduction_has_just_returned():
+    _, summary = judged("N" * 60 + "S" * 32 + "N" * 50, rhythms="o", spells="." * 40 + "b" * 20)
+    assert summary.beats["S"] == 2
+
+
 def test_af_hides_its_s_beats_and_its_intervals():
     labels, intervals_s = "N" * 20 + "S" + "N" * 79 + "SSVN" * 15 + "N" * 160, [1] * 100 + [0.5, 0.5, 0.55, 1.45] * 15
     episodes, summary = judged(labels, intervals_s + [1] * 160, spells="." * 100 + "a" * 60)

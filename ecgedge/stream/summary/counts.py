@@ -5,7 +5,7 @@ from itertools import product
 from math import inf
 
 from ecgedge.events import Beat, Episode
-from ecgedge.labels import AF, BEAT_CODES, NO_SPELL, N, Q, V, counted_as
+from ecgedge.labels import AF, BEAT_CODES, EPISODES, NO_SPELL, N, Q, V, counted_as
 from ecgedge.stream.summary.episodes import EpisodeRules
 from ecgedge.stream.summary.timeline import Stretch
 from ecgedge.stream.summary.variability import Variability
@@ -23,13 +23,16 @@ class Counts:
         self._rules = EpisodeRules()
         self._last_label = ""
         self._af_ms = self._readable_ms = 0.0
+        self._spell_until_s = -inf
 
     def settle(self, stretch: Stretch) -> list[Episode]:
         waiting, rules, (end_s, readable) = self.waiting, self._rules, stretch
         counts = self._counts[readable, False], self._counts[readable, True]
         while waiting and waiting[0][0].t <= end_s:
             beat, spell = waiting.popleft()
-            label, interval_ms, in_spell = beat.label, beat.rr_ms, spell != NO_SPELL
+            if spell != NO_SPELL:
+                self._spell_until_s = max(self._spell_until_s, beat.t + EPISODES[spell].aftermath_s)
+            label, interval_ms, in_spell = beat.label, beat.rr_ms, beat.t <= self._spell_until_s
             counts[in_spell][label] += 1
             if not readable:
                 continue
