@@ -128,6 +128,15 @@ def test_beats_are_not_early_when_conduction_has_just_returned():
     assert summary.beats["S"] == 2
 
 
+@pytest.mark.parametrize("spell", "arb")
+def test_beats_in_noise_make_no_spell(spell):
+    assert judged("N" * 50 + "Q" * 50 + "N" * 50, rhythms="o", spells="." * 50 + spell * 50)[0] == []
+
+
+def test_noise_does_not_end_an_episode_of_af():
+    assert judged("N" * 90 + "Q" * 20 + "N" * 90, spells="." * 50 + "a" * 70)[0] == [Episode("af", 51, 120)]
+
+
 def test_af_hides_its_s_beats_and_its_intervals():
     labels, intervals_s = "N" * 20 + "S" + "N" * 79 + "SSVN" * 15 + "N" * 160, [1] * 100 + [0.5, 0.5, 0.55, 1.45] * 15
     episodes, summary = judged(labels, intervals_s + [1] * 160, spells="." * 100 + "a" * 60)
@@ -172,6 +181,8 @@ def test_variability_is_over_normal_beats_only():
         ((0, -30, 20, -30, 30, 99, 40), True, 70, "other"),
         ((0, 10, 20, -30, -9, 99, 40), True, 70, "other"),
         ((0, 20, -30, -30, -9, 99, 40), True, 70, "af"),
+        ((20, -30, 20, -30, -9, 99, 0), True, 70, "other"),
+        ((0, 20, 20, -30, -9, 99, 40), True, 70, "other"),
     ],
 )
 def test_a_regular_rhythm_is_normal_only_with_evidence_of_sinus_rhythm(logits, regular, rate_bpm, rhythm):

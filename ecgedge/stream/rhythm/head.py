@@ -98,7 +98,9 @@ class Decider:
         duration_s: float,
     ) -> Window:
         start_s, end_s = float(pool.start_s), float(min(pool.stop_s, duration_s))
-        rhythm, probabilities = RHYTHM_CODES[logits.index(max(logits))], dict(zip(RHYTHM_CODES, chances, strict=True))
+        # The later label wins a tie: what is in doubt is not named.
+        rhythm = RHYTHM_CODES[-1 - logits[::-1].index(max(logits))]
+        probabilities = dict(zip(RHYTHM_CODES, chances, strict=True))
         if rhythm == UNREADABLE:
             return Window(start_s, end_s, rhythm, probabilities, None)
         findings = dict(zip(self._names, finding_chances, strict=True))

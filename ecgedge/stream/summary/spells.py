@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from math import inf
 
 from ecgedge.events import Beat, Episode
-from ecgedge.labels import AF, AV_BLOCK, FAST_BPM, NO_SPELL, NORMAL, SPELL_CODES, SVT, UNREADABLE, S, V
+from ecgedge.labels import AF, AV_BLOCK, FAST_BPM, NO_SPELL, NORMAL, SPELL_CODES, SVT, UNREADABLE, Q, S, V
 
 SHORTEST_AF_S = 30  # the usual clinical threshold
 SPELL_BREAK_S = 8  # a longer time between two beats of a spell ends it
@@ -46,6 +46,9 @@ class _Follower:
 
     def has_lapsed(self, now_s: float) -> bool:
         return now_s - self._end_s > self._break_s + _ROUNDING_S
+
+    def goes_on_at(self, now_s: float) -> bool:
+        return bool(self.count) and self._is_episode and not self.has_lapsed(now_s)
 
     def close(self) -> None:
         if self.count and self._is_episode:
@@ -145,7 +148,10 @@ class Spells:
             if runs.v_surplus or beat.label == V:
                 runs.count_v(beat)
         for spell in map(SPELL_CODES.__getitem__, spells[calm:]):
-            af.add(undecided.popleft(), spell if spell != AV_BLOCK or self._may_be_block else NO_SPELL)
+            beat = undecided.popleft()
+            # Beats in noise can only carry on an episode of AF.
+            in_noise = beat.label == Q and not (spell == AF and af.goes_on_at(beat.t))
+            af.add(beat, NO_SPELL if in_noise or (spell == AV_BLOCK and not self._may_be_block) else spell)
 
     def expire(self, now_s: float) -> None:
         """End what no beat after `now_s` could continue."""

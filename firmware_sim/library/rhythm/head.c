@@ -21,7 +21,8 @@ static void judge(ecgedge_state *s, const pool *p, int32_t length_s, int32_t af_
     value *logits = scratch(s, HEAD.result.at);
     logits[ECGEDGE_RHYTHM_AF] = (value)clamp(logits[ECGEDGE_RHYTHM_AF] + af_lead, -128, 127);
     for (int i = 0; i < ECGEDGE_RHYTHMS; i++) window->probabilities[i] = softmax(logits, ECGEDGE_RHYTHMS, i);
-    window->rhythm = (uint8_t)largest(logits, ECGEDGE_RHYTHMS);
+    /* The later label wins a tie: what is in doubt is not named. */
+    while (logits[window->rhythm] < logits[largest(logits, ECGEDGE_RHYTHMS)]) window->rhythm--;
     if (window->rhythm == ECGEDGE_RHYTHM_UNREADABLE) return;
 
     const int32_t minutes = 60 * RATE_HZ * SUBSAMPLES * intervals, span = sum_of(p, FIELD_INTERVAL);

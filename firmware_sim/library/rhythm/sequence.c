@@ -1,8 +1,5 @@
 /* The sequence network says of each beat, LAG_BEATS later, which spell it is part of. */
 
-/* What is noted of a beat until it is decided. The last is for one in a ventricular run, or soon after it. */
-enum { MARK_S = 1, MARK_IN_VT = 2, MARK_VENTRICULAR = 4 };
-
 /* A spell must lead `none` by a margin, which is smaller once it has begun. */
 static uint8_t spell_of(const ecgedge_sequencer *q, const value *logits) {
     int32_t best = ECGEDGE_SPELL_NONE, best_lead = 0;
@@ -27,7 +24,7 @@ static void step_sequence(ecgedge_state *s, uint16_t step, int marks) {
     q->spell = decided && !(marked & MARK_IN_VT) ? spell_of(q, logits) : ECGEDGE_SPELL_NONE;
     if (!decided) return;
     if (q->count < COUNTED_BEATS) q->count++, q->af_lead_sum += logits[ECGEDGE_SPELL_AF] - logits[ECGEDGE_SPELL_NONE];
-    follow_spell(&s->spells, q->spell, decided, marked & MARK_S, marked & MARK_VENTRICULAR);
+    follow_spell(&s->spells, q->spell, decided, marked);
     if (s->handlers.spell) s->handlers.spell(s->handlers.user, q->spell);
 }
 
@@ -55,8 +52,8 @@ static APART void sequence_beat(ecgedge_state *s, const description *described, 
     q->last_peak = peak;
     q->last_position = (uint32_t)beat->position;
     q->v_surplus = (uint8_t)clamp(q->v_surplus + (label == ECGEDGE_BEAT_V ? 1 : -1), 0, LARGEST_V_SURPLUS);
-    const int in_vt = beat->state == STATE_VT_VF, is_s = label == ECGEDGE_BEAT_S;
-    step_sequence(s, step, MARK_S * is_s + MARK_IN_VT * in_vt + MARK_VENTRICULAR * (q->v_surplus > 1));
+    const int marks = label == ECGEDGE_BEAT_S ? MARK_S : label == ECGEDGE_BEAT_Q ? MARK_Q : 0;
+    step_sequence(s, step, marks + MARK_IN_VT * (beat->state == STATE_VT_VF) + MARK_VENTRICULAR * (q->v_surplus > 1));
 }
 
 /* When no more beats come, steps without one bring out the last decisions. */
