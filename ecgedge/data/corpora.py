@@ -62,18 +62,17 @@ def _svdb(folder: Path, split: Split) -> Iterator[Unread]:
     return (partial(record, header) for header in _headers(folder) if splits.hashed_split(header.stem, 4, 8) == split)
 
 
-def _vfdb(folder: Path, split: Split) -> Iterator[Unread]:
-    def record(header: Path) -> Record:
-        return replace(_holter(header), beat_times_s=None)  # it has rhythms only
+def _rhythms_only(header: Path) -> Record:
+    """VFDB has no beats, and paced ones have no class."""
+    return replace(_holter(header), beat_times_s=None)
 
-    return (partial(record, header) for header in _headers(folder) if splits.vfdb_split(header.stem) == split)
+
+def _vfdb(folder: Path, split: Split) -> Iterator[Unread]:
+    return (partial(_rhythms_only, header) for header in _headers(folder) if splits.vfdb_split(header.stem) == split)
 
 
 def _paced(folder: Path, split: Split) -> Iterator[Unread]:
-    def record(header: Path) -> Record:
-        return replace(_holter(header), beat_times_s=None)  # paced beats have no class
-
-    return (partial(record, header) for header in _headers(folder) if splits.PACED.get(header.stem) == split)
+    return (partial(_rhythms_only, header) for header in _headers(folder) if splits.PACED.get(header.stem) == split)
 
 
 def _ltafdb(folder: Path, split: Split) -> Iterator[Unread]:

@@ -42,17 +42,25 @@ class BeatExamples:
             yield Batch(self._signal[rows], self._features[rows], self.allowed[rows], taught=taught)
 
 
-class ClipExamples:
-    """Clips of one length, with a label for each second. In training, half of them are turned over."""
+class _StreamedExamples:
+    """Rows of one length, with `allowed` as `[row, step, label]`."""
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
-        self._signal = np.concatenate([sample.signal for sample in samples])
-        self._allowed = np.stack([sample.allowed for sample in samples])
-        self.allowed = np.concatenate(self._allowed)
+    def __init__(self, signal: np.ndarray, allowed: np.ndarray) -> None:
+        self._signal, self._allowed = signal, allowed
+        self.allowed = np.concatenate(allowed)
         self.findings = np.empty((len(self.allowed), 0), np.float32)
 
     def epoch_size(self) -> int:
         return len(self._signal)
+
+
+class ClipExamples(_StreamedExamples):
+    """Clips of one length, with a label for each second. In training, half of them are turned over."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        super().__init__(
+            np.concatenate([each.signal for each in samples]), np.stack([each.allowed for each in samples])
+        )
 
     def batches(self, size: int, rng: np.random.Generator | None = None) -> Iterator[Batch]:
         for rows in _split(len(self._signal), size, rng):
@@ -63,7 +71,7 @@ class ClipExamples:
             )
 
 
-class SequenceExamples:
+class SequenceExamples(_StreamedExamples):
     """Recordings end to end, as in a stream that has breaks, cut into rows with a label for each beat."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
@@ -77,14 +85,9 @@ class SequenceExamples:
                 beats = 0
             rows[-1].append(sample)
             beats += len(sample.allowed)
-        self._signal = np.stack([_filled([each.signal for each in row], False) for row in rows])
+        signal = np.stack([_filled([each.signal for each in row], False) for row in rows])
         self._features = np.stack([_filled([each.features for each in row], False) for row in rows])
-        self._allowed = np.stack([_filled([each.allowed for each in row], True) for row in rows])
-        self.allowed = np.concatenate(self._allowed)
-        self.findings = np.empty((len(self.allowed), 0), np.float32)
-
-    def epoch_size(self) -> int:
-        return len(self._signal)
+        super().__init__(signal, np.stack([_filled([each.allowed for each in row], True) for row in rows]))
 
     def batches(self, size: int, rng: np.random.Generator | None = None) -> Iterator[Batch]:
         for rows in _split(len(self._signal), size, rng):

@@ -36,7 +36,12 @@ _STATE = struct(
     count=np.int64,
 )
 _State = Annotated[Any, _STATE, 0]
-_BLANKS = np.zeros((LAG_BEATS, STRIP_LENGTH), np.int8), np.zeros((LAG_BEATS, SEQUENCE_FEATURES), np.int8)
+_NO_BEATS = (
+    np.empty((0, STRIP_LENGTH), np.int8),
+    np.empty((0, SEQUENCE_FEATURES), np.int8),
+    np.empty(0, np.int64),
+    np.empty(0, bool),
+)
 
 
 class Sequencer:
@@ -45,8 +50,7 @@ class Sequencer:
     def __init__(self, model: Model) -> None:
         self._model, self._carried = model, model.graph.initial_state()
         self._state = np.zeros(1, _STATE)[0]
-        # The strips, the features and the beats that it has yet to see.
-        self._new = [(*(each[:0] for each in _BLANKS), np.empty(0, np.int64), np.empty(0, bool))]
+        self._new = [_NO_BEATS]  # of those that it has yet to see: strips, features, positions, and whether in VT
         self._last: int | None = None  # the position of the last beat, until blanks have followed it
 
     @property

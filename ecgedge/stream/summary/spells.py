@@ -24,8 +24,10 @@ _Take = Callable[[Beat, str], None]
 class _Follower:
     """Passes beats on: as its label's if they are in an episode of it, and else as they came, or as `if_brief`."""
 
-    def __init__(self, label: str, if_brief: str, break_s: float, take: _Take, ended: list[Episode]) -> None:
-        self.label, self._if_brief, self._break_s, self._take, self._ended = label, if_brief, break_s, take, ended
+    _has_breaks = True  # or else each beat that does not end a spell is one of its own
+
+    def __init__(self, label: str, if_brief: str, take: _Take, ended: list[Episode]) -> None:
+        self.label, self._if_brief, self._take, self._ended = label, if_brief, take, ended
         self.held: list[tuple[Beat, str]] = []
         self.count = 0  # of the open spell's own beats
         self._start_s = self._end_s = 0.0
@@ -33,7 +35,7 @@ class _Follower:
     def add(self, beat: Beat, spell: str) -> None:
         if self.count and (self._is_ended_by(beat, spell) or self.has_lapsed(beat.t)):
             self.close()
-        own = spell == self.label or (self.count and not self._break_s)
+        own = spell == self.label or (self.count and not self._has_breaks)
         if not (own or self.count):
             self._take(beat, spell)
             return
@@ -45,7 +47,7 @@ class _Follower:
                 self._release(lambda _: self.label)
 
     def has_lapsed(self, now_s: float) -> bool:
-        return now_s - self._end_s > self._break_s + _ROUNDING_S
+        return now_s - self._end_s > SPELL_BREAK_S + _ROUNDING_S
 
     def goes_on_at(self, now_s: float) -> bool:
         return bool(self.count) and self._is_episode and not self.has_lapsed(now_s)
@@ -79,6 +81,7 @@ class _BlockFollower(_Follower):
 
 
 class _RunFollower(_Follower):
+    _has_breaks = False
     _before_ms = _earlier_ms = 0.0  # the last two intervals outside a run
     _early = v_surplus = 0
 
@@ -94,9 +97,6 @@ class _RunFollower(_Follower):
         super().add(beat, SVT if is_own else NO_SPELL if spell in (SVT, _BRIEF_AF) else spell)
         if not self.count:
             self._earlier_ms, self._before_ms = self._before_ms, beat.rr_ms or 0
-
-    def has_lapsed(self, now_s: float) -> bool:
-        return now_s - self._end_s > SPELL_BREAK_S + _ROUNDING_S
 
     def _is_ended_by(self, beat: Beat, spell: str) -> bool:
         """The network loses sight of a long run's onset, so one that began suddenly lasts while its rate does."""
@@ -119,9 +119,9 @@ class Spells:
         self._settled = settled
         self._undecided: deque[Beat] = deque()
         self._may_be_block = False
-        runs = _RunFollower(SVT, NO_SPELL, 0, lambda *both: settled.append(both), self.ended)
-        blocks = _BlockFollower(AV_BLOCK, NO_SPELL, SPELL_BREAK_S, runs.add, self.ended)
-        self._followers = (_Follower(AF, _BRIEF_AF, SPELL_BREAK_S, blocks.add, self.ended), blocks, runs)
+        runs = _RunFollower(SVT, NO_SPELL, lambda *both: settled.append(both), self.ended)
+        blocks = _BlockFollower(AV_BLOCK, NO_SPELL, runs.add, self.ended)
+        self._followers = (_Follower(AF, _BRIEF_AF, blocks.add, self.ended), blocks, runs)
 
     @property
     def settled_until_s(self) -> float:
