@@ -22,7 +22,9 @@ static void judge(ecgedge_state *s, const pool *p, int32_t length_s, int32_t af_
     logits[ECGEDGE_RHYTHM_AF] = (value)clamp(logits[ECGEDGE_RHYTHM_AF] + af_lead, -128, 127);
     for (int i = 0; i < ECGEDGE_RHYTHMS; i++) window->probabilities[i] = softmax(logits, ECGEDGE_RHYTHMS, i);
     /* The later label wins a tie: what is in doubt is not named. */
-    while (logits[window->rhythm] < logits[largest(logits, ECGEDGE_RHYTHMS)]) window->rhythm--;
+    int best = 0;
+    for (int i = 1; i < ECGEDGE_RHYTHMS; i++) best = logits[i] >= logits[best] ? i : best;
+    window->rhythm = (uint8_t)best;
     if (window->rhythm == ECGEDGE_RHYTHM_UNREADABLE) return;
 
     const int32_t minutes = 60 * RATE_HZ * SUBSAMPLES * intervals, span = sum_of(p, FIELD_INTERVAL);
